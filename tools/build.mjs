@@ -1,0 +1,52 @@
+// Bundles the product into dist/. Every file lands in that one folder, so bundles find each other by name.
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const shared = {
+  outdir: 'dist',
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  // It has a native binary, so it is the one dependency that is installed and not bundled.
+  external: ['esbuild'],
+  // Less text is faster to load. Names are kept for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 400,
+  logLevel: 'warning',
+};
+
+rmSync('dist', { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...shared,
+    entryPoints: { stride: 'apps/cli/src/main.ts', 'local-agent': 'apps/agent/src/supervised-main.ts' },
+    format: 'esm',
+    splitting: true,
+    banner: {
+      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+    },
+  }),
+  build({
+    ...shared,
+    entryPoints: {
+      worker: 'libs/keyword-runtime/src/worker/main.ts',
+      live: 'libs/keyword-runtime/src/live/main.ts',
+      reaper: 'libs/system/src/reaper-main.ts',
+    },
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+  }),
+  build({
+    ...shared,
+    entryPoints: { keyword: 'libs/keyword-runtime/src/runner/runner.ts' },
+    define: { 'import.meta.url': '__fileUrl' },
+    banner: { js: "'use strict';const __fileUrl=require('node:url').pathToFileURL(__filename).href;" },
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+  }),
+]);
+const types = readFileSync('libs/keyword-runtime/src/api.ts', 'utf8');
+writeFileSync('dist/keyword-types.d.ts', types);
+writeFileSync('dist/keyword.d.cts', `${types}\nexport declare const runner: CreateRunner;\n`);
+chmodSync('dist/stride.js', 0o755);
