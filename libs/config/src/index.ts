@@ -1,0 +1,5 @@
+export * from './fields.ts';
+export * from './load-config.ts';
+export * from './problems.ts';
+export * from './read-text.ts';
+export * from './yaml-source.ts';

@@ -1,0 +1,85 @@
+import { InputError, isObject } from '@stride/protocol';
+import type * as z from 'zod';
+import { throwIfAny } from './problems.ts';
+import { readText } from './read-text.ts';
+import { withoutEmpty, YamlSource } from './yaml-source.ts';
+import type { Path } from './yaml-source.ts';
+
+export interface ServiceArguments {
+  file: string | undefined;
+  /** The `-name=value` arguments, in their order. */
+  values: [name: string, value: string][];
+}
+
+export function parseServiceArguments(args: readonly string[]): ServiceArguments {
+  const parsed: ServiceArguments = { file: undefined, values: [] };
+  for (let index = 0; index < args.length; index++) {
+    const arg = args[index] ?? '';
+    const [, name, value = ''] = /^--?([^=]+)=(.*)$/s.exec(arg) ?? [];
+    if (/^(-f|--?config)$/.test(arg) && index + 1 < args.length) parsed.file = args[++index];
+    else if (name?.toLowerCase() === 'config' || name === 'f') parsed.file = value;
+    else if (name) parsed.values.push([name, value]);
+    else {
+      const hint = 'Give the configuration as -f FILE or -config=FILE, and each placeholder as -name=value.';
+      throw new InputError(
+        'BAD_USAGE',
+        `Argument ${index + 1}${arg.startsWith('-') ? ` (${arg})` : ''} is not understood.`,
+        { hint },
+      );
+    }
+  }
+  return parsed;
+}
+
+export interface LoadedConfig<Settings> {
+  settings: Settings;
+  /** The environment variables that filled a placeholder. */
+  usedVariables: string[];
+}
+
+// `${name}` is no valid YAML inside braces, so it is parsed as private-use characters that keep its width.
+const PLACEHOLDER = /\$\{([\w.-]+)\}/g;
+const MASKED = /\uE000\uE000([\w.-]+)\uE001/g;
+
+/**
+ * Reads a service's YAML or JSON file, fills its placeholders from the arguments and the environment, and checks it.
+ * A value is filled in after parsing, so it stays text whatever it holds. `adjust` then applies overrides.
+ */
+export function loadConfig<Schema extends z.ZodType>(
+  schema: Schema,
+  { file, values }: ServiceArguments,
+  adjust: (data: Record<string, unknown>) => Record<string, unknown>,
+): LoadedConfig<z.output<Schema>> {
+  const content = file === undefined ? '' : readText(file);
+  const source = new YamlSource(file ?? 'arguments', content.replace(PLACEHOLDER, '\uE000\uE000$1\uE001'));
+  const usedVariables: string[] = [];
+
+  const lookUp = (name: string, path: Path): string => {
+    const isSame = (other: string) => other.toLowerCase() === name.toLowerCase();
+    const argument = values.findLast(([key]) => isSame(key) || isSame(key.replace(/^property\./i, '')));
+    if (argument) return argument[1];
+    const variable = name in process.env ? name : Object.keys(process.env).find(isSame);
+    if (variable) usedVariables.push(variable);
+    else
+      source.report(
+        path,
+        `The placeholder \${${name}} has no value. Pass -${name}=VALUE, or set it in the environment.`,
+      );
+    return (variable && process.env[variable]) ?? '';
+  };
+  const fillText = (text: string, path: Path) => text.replace(MASKED, (_, name: string) => lookUp(name, path));
+  const fill = (value: unknown, path: Path): unknown => {
+    if (typeof value === 'string') return fillText(value, path);
+    if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
+    if (!isObject(value)) return value;
+    const entries = Object.entries(value).map(([key, item]) => [fillText(key, path), fill(item, [...path, key])]);
+    return withoutEmpty(Object.fromEntries(entries));
+  };
+
+  const data = fill(source.data ?? {}, []);
+  throwIfAny(source.problems);
+  const settings = source.check(schema, isObject(data) ? adjust(data) : data, []);
+  throwIfAny(source.problems);
+  if (settings === undefined) throw new InputError('INVALID_FILE', `${file} holds no configuration.`);
+  return { settings, usedVariables };
+}

@@ -1,0 +1,72 @@
+import * as z from 'zod';
+import { isObject, MEASURE_STATUSES, technicalError } from './keyword-output.ts';
+import type { JsonObject, KeywordOutput } from './keyword-output.ts';
+
+export const DEFAULT_CALL_TIMEOUT_MS = 180_000;
+
+export interface FileVersion {
+  fileId: string;
+  version: string;
+}
+
+// Users' data is checked to be an object and otherwise passed on untouched.
+const anyObject = z.custom<JsonObject>(isObject, 'expected an object');
+
+/** The body of `POST /token/{id}/process`, as far as a Node.js agent reads it. */
+export const callRequest = z.object({
+  callTimeout: z.number().nullish(),
+  payload: z.object({
+    function: z.string(),
+    functionCallTimeout: z.number().nullish(),
+    payload: z.unknown().optional(),
+    properties: anyObject.nullish(),
+  }),
+});
+export type CallRequest = z.infer<typeof callRequest>;
+
+/** Java writes absent values as null. */
+const optional = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().transform((v) => v ?? undefined);
+
+const attachment = z.object({
+  name: z.string().catch('attachment'),
+  hexContent: z.string(),
+  mimeType: optional(z.string()),
+  description: optional(z.string()),
+});
+
+const keywordOutput = z.object({
+  payload: optional(anyObject),
+  error: optional(
+    z.object({
+      msg: z.string().catch('The keyword failed without a message.'),
+      type: z.enum(['TECHNICAL', 'BUSINESS']).catch('TECHNICAL'),
+    }),
+  ),
+  attachments: z.array(attachment).nullish(),
+  measures: optional(
+    z.array(
+      z.object({
+        name: z.string(),
+        duration: z.number(),
+        status: z.enum(MEASURE_STATUSES).catch('PASSED'),
+        begin: optional(z.number()),
+        data: optional(anyObject),
+      }),
+    ),
+  ),
+});
+
+/** An agent's answer to a call, read as one keyword output. */
+export const callReply = z
+  .object({
+    payload: keywordOutput.nullish(),
+    attachments: z.array(attachment).nullish(),
+    agentError: z.object({ errorCode: z.string() }).nullish(),
+  })
+  .transform(({ payload: output, attachments, agentError }): KeywordOutput => {
+    if (output && !agentError) {
+      return { ...output, attachments: [...(output.attachments ?? []), ...(attachments ?? [])] };
+    }
+    const error = technicalError(`The agent reported ${agentError?.errorCode ?? 'no result'}.`);
+    return { error, attachments: attachments ?? [] };
+  });

@@ -1,0 +1,16 @@
+/** Call properties that Step defines. */
+export const PROJECT_ID = '$node.js.file.id';
+export const PROJECT_VERSION = '$node.js.file.version';
+
+/** Ours. Calls without a reservation that name the same execution may share a worker. */
+export const EXECUTION_ID = '$executionId';
+
+/** Ours. Milliseconds allowed for download and install, which then do not count towards the call's timeout. */
+export const PREPARE_TIMEOUT = '$prepareTimeout';
+
+/** Ours. With `true`, what a keyword printed is attached even when it passes, for an assert that may then fail. */
+export const ATTACH_OUTPUT = '$attachOutput';
+
+/** The token attribute that routing looks at, and its value on a Node.js agent. */
+export const AGENT_TYPE = '$agenttype';
+export const NODE_AGENT = 'node';

@@ -1,0 +1,6 @@
+export * from './client.ts';
+export * from './jwt.ts';
+export * from './logger.ts';
+export * from './metrics.ts';
+export * from './server.ts';
+export * from './tls.ts';

@@ -1,0 +1,36 @@
+import type { Server } from './server.ts';
+
+type Labelled = Record<string, number>;
+
+export interface Metrics {
+  /** Reports a value that is read at each scrape. With `label`, `read` gives one value for each value of the label. */
+  report(type: 'counter' | 'gauge', name: string, help: string, read: () => number | Labelled, label?: string): void;
+  histogram(name: string, help: string, buckets: number[]): (value: number) => void;
+}
+
+/** Serves Prometheus metrics at `/metrics`, starting with those of the process. */
+export async function serveMetrics(server: Server): Promise<Metrics> {
+  const { Registry, Counter, Gauge, Histogram, collectDefaultMetrics } = (await import('prom-client')).default;
+  const registry = new Registry();
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry });
+  server.get('/metrics', { config: { open: true } }, async (_request, reply) =>
+    reply.type(registry.contentType).send(await registry.metrics()),
+  );
+  return {
+    report(type, name, help, read, label) {
+      const collect = () => {
+        metric.reset();
+        const values = read();
+        if (typeof values === 'number') metric.inc(values);
+        else for (const [key, value] of Object.entries(values)) metric.inc({ [label ?? 'label']: key }, value);
+      };
+      const options = { name, help, labelNames: label ? [label] : [], registers, collect };
+      const metric = type === 'counter' ? new Counter(options) : new Gauge(options);
+    },
+    histogram(name, help, buckets) {
+      const histogram = new Histogram({ name, help, buckets, registers });
+      return (value) => histogram.observe(value);
+    },
+  };
+}

@@ -1,0 +1,115 @@
+import http from 'node:http';
+import https from 'node:https';
+import type { SecureContextOptions } from 'node:tls';
+import { describeError, errorCode, InputError, StrideError } from '@stride/protocol';
+import fastify from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { GridKey } from './jwt.ts';
+import type { Logger } from './logger.ts';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Answered without a token, as probes are. */
+    open?: boolean;
+  }
+}
+
+export type Server = FastifyInstance;
+export type { FastifyReply as Reply, FastifyRequest as Request };
+
+export interface ServerOptions {
+  logger: Logger;
+  /** Without a key, requests are not authenticated. */
+  key: GridKey | undefined;
+  bodyLimit: { bytes: number; setting?: string };
+  tls?: SecureContextOptions | undefined;
+  /** How long a connection may stay idle between requests. */
+  keepAliveMs?: number;
+}
+
+export function createServer({ logger, key, bodyLimit, tls, keepAliveMs = 600_000 }: ServerOptions): Server {
+  const server = fastify({
+    bodyLimit: bodyLimit.bytes,
+    serverFactory: (handler) =>
+      Object.assign(tls ? https.createServer(tls, handler) : http.createServer(handler), {
+        keepAliveTimeout: keepAliveMs,
+      }),
+    // Reserve and release are GETs that change state; a HEAD must not reach them.
+    exposeHeadRoutes: false,
+    routerOptions: { maxParamLength: 2_000 },
+  });
+
+  // Java clients label empty bodies and bare words as JSON, so each route parses its own.
+  server.removeAllContentTypeParsers();
+  server.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
+
+  if (key) {
+    server.addHook('onRequest', (request, reply, done) => {
+      const { authorization } = request.headers;
+      if (key.isKnownGood(authorization) || request.routeOptions.config.open) return done();
+      void key.refusal(authorization).then((error) => (error ? void reply.code(401).send({ error }) : done()));
+    });
+  }
+
+  server.setNotFoundHandler((request, reply) =>
+    reply.code(404).send({ error: `No route for this ${request.method}.` }),
+  );
+  server.setErrorHandler((error, _request, reply) => {
+    if (errorCode(error) === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+      const remedy = bodyLimit.setting ? ` Raise ${bodyLimit.setting} to allow more.` : '';
+      return reply.code(413).send({ error: `The request is larger than ${bodyLimit.bytes} bytes.${remedy}` });
+    }
+    const isCallersFault = error instanceof InputError || errorCode(error)?.startsWith('FST_ERR_CTP');
+    if (!isCallersFault && !(error instanceof StrideError)) logger.error({ err: error }, 'A request failed.');
+    return reply.code(isCallersFault ? 400 : 500).send({ error: describeError(error) });
+  });
+  return server;
+}
+
+interface Schema<Value> {
+  safeParse(
+    input: unknown,
+  ): { success: true; data: Value } | { success: false; error: { issues: { path: PropertyKey[]; message: string }[] } };
+}
+
+/** Reads a message of a peer. Errors name the field but never quote the text, which may hold protected values. */
+export function parseMessage<Value>(schema: Schema<Value>, body: unknown): Value {
+  let json: unknown;
+  try {
+    json = JSON.parse(String(body));
+  } catch {
+    throw new InputError('BAD_MESSAGE', 'The body is not valid JSON.');
+  }
+  const result = schema.safeParse(json);
+  if (result.success) return result.data;
+  const issues = result.error.issues.slice(0, 3).map(({ path, message }) => `'${path.join('.')}' (${message})`);
+  throw new InputError('BAD_MESSAGE', `The body has a missing or wrong field: ${issues.join(', ')}.`);
+}
+
+/** Resolves to the port, which the system chooses when 0 is asked for. */
+export async function listen(server: Server, host: string | undefined, port: number): Promise<number> {
+  await server.ready();
+  try {
+    await new Promise<void>((resolve, reject) => server.server.once('error', reject).listen({ host, port }, resolve));
+  } catch (cause) {
+    const reason = errorCode(cause) === 'EADDRINUSE' ? 'it is already in use' : describeError(cause);
+    throw new StrideError('CANNOT_LISTEN', `Cannot listen on port ${port}: ${reason}.`, {
+      hint: 'Choose another port or address.',
+      cause,
+    });
+  }
+  const address = server.server.address();
+  return typeof address === 'object' && address ? address.port : port;
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|(::ffff:)?127(\.\d+){3}|\[?::1\]?)$/i.test(host);
+}
+
+/** Stops listening and drops every connection, so whatever is worth answering must have been answered. */
+export function closeServer({ server }: Server): Promise<void> {
+  return new Promise((resolve) => {
+    server.close(() => resolve());
+    server.closeAllConnections();
+  });
+}

@@ -1,0 +1,84 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { errorCode } from '@stride/protocol';
+import { sha256 } from './file-tree.ts';
+import { every, pause } from './time.ts';
+
+export type LockOutcome = { kind: 'locked'; unlock: () => void } | { kind: 'taken'; owner: string };
+
+const TOUCH_MS = 2_000;
+/** How long an owner on another machine or in another container counts as alive without touching its file. */
+export const FOREIGN_OWNER_TTL_MS = 8_000;
+
+/**
+ * Makes this process the only owner of a directory.
+ *
+ * Each contender writes a file named after itself, then looks for a living rival. A lock that expires by age alone
+ * would give away the directory of a suspended process and keep that of a killed one, so on this machine the
+ * owner's process is looked at instead.
+ */
+export async function lockDirectory(directory: string): Promise<LockOutcome> {
+  const owners = path.join(directory, '.stride-owners');
+  fs.mkdirSync(owners, { recursive: true });
+  const name = [process.pid, startTime(process.pid) ?? 0, machineId(), randomBytes(4).toString('hex')].join('-');
+  const file = path.join(owners, name);
+  for (let attempt = 1; ; attempt++) {
+    fs.writeFileSync(file, '');
+    const rival = fs.readdirSync(owners).find((other) => other !== name && !removeIfDead(path.join(owners, other)));
+    if (rival === undefined) break;
+    fs.rmSync(file);
+    // Two contenders can see each other and both step back.
+    if (attempt === 3) return { kind: 'taken', owner: describeOwner(rival) };
+    await pause(1 + Math.random() * 10);
+  }
+  const stopTouching = every(TOUCH_MS, () => fs.utimes(file, new Date(), new Date(), () => {}));
+  const unlock = () => {
+    stopTouching();
+    fs.rmSync(file, { force: true });
+  };
+  return { kind: 'locked', unlock };
+}
+
+function removeIfDead(ownerFile: string): boolean {
+  const [pid, started, machine] = path.basename(ownerFile).split('-');
+  if (machine === undefined) return true;
+  const alive =
+    machine === machineId()
+      ? isRunning(Number(pid), started)
+      : Date.now() - (fs.statSync(ownerFile, { throwIfNoEntry: false })?.mtimeMs ?? 0) < FOREIGN_OWNER_TTL_MS;
+  if (!alive) fs.rmSync(ownerFile, { force: true });
+  return !alive;
+}
+
+function describeOwner(name: string): string {
+  const [pid, , machine] = name.split('-');
+  return `process ${pid}${machine === machineId() ? '' : ' of another machine or container'}`;
+}
+
+function isRunning(pid: number, started: string | undefined): boolean {
+  if (process.platform === 'linux') return startTime(pid) === started;
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === 'EPERM';
+  }
+}
+
+/** Tells a process from a later one with the same id. Undefined once it has ended, reaped or not. */
+function startTime(pid: number): string | undefined {
+  try {
+    const stat = fs.readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return fields[0] === 'Z' ? undefined : fields[19];
+  } catch {
+    return undefined;
+  }
+}
+
+/** Equal for two processes that can see each other's ids. */
+function machineId(): string {
+  const namespace = process.platform === 'linux' ? fs.readlinkSync('/proc/self/ns/pid') : '';
+  return sha256(os.hostname() + namespace).slice(0, 12);
+}
