@@ -1,0 +1,98 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { isObject } from '@stride/protocol';
+import { removeTree } from '@stride/system';
+
+/** The version of the layout on disk. Each version has a folder of its own. */
+const FORMAT = 1;
+
+export interface StoredEntry {
+  id: string;
+  kind: string;
+  /** The first is the entry's own; the others are aliases. */
+  names: string[];
+  bytes: number;
+  meta: unknown;
+  lastUsedMs: number;
+}
+
+/**
+ * The cache on disk. An entry is a directory `<id>`, and exists only once its marker `<id>.json` has been renamed
+ * into place. Content is written at its final path, because install scripts embed absolute paths.
+ */
+export class EntryFiles {
+  readonly root: string;
+
+  constructor(cacheDirectory: string) {
+    this.root = path.join(cacheDirectory, `stride-cache-v${FORMAT}`);
+  }
+
+  directoryOf(id: string): string {
+    return path.join(this.root, id);
+  }
+
+  /** The published entries, and the ids of what a kill left unfinished. Files of others are in neither. */
+  scan(): { entries: StoredEntry[]; unfinished: string[] } {
+    const ids = new Set(fs.readdirSync(this.root).flatMap((name) => OWN_NAME.exec(name)?.[1] ?? []));
+    const entries: StoredEntry[] = [];
+    const unfinished: string[] = [];
+    for (const id of ids) {
+      const entry = this.#read(id);
+      if (entry) entries.push(entry);
+      else unfinished.push(id);
+    }
+    return { entries, unfinished };
+  }
+
+  create(): string {
+    const id = randomBytes(10).toString('hex');
+    fs.mkdirSync(this.directoryOf(id), { recursive: true });
+    return id;
+  }
+
+  publish({ id, kind, names, bytes, meta }: StoredEntry): void {
+    const marker = this.#markerOf(id);
+    fs.writeFileSync(`${marker}.tmp`, JSON.stringify({ kind, names, bytes, meta }));
+    fs.renameSync(`${marker}.tmp`, marker);
+  }
+
+  /** The marker's modification time is the last use. Losing an update only ages the entry. */
+  recordUse({ id, lastUsedMs }: StoredEntry): void {
+    fs.utimes(this.#markerOf(id), lastUsedMs / 1000, lastUsedMs / 1000, () => {});
+  }
+
+  unpublish(id: string): void {
+    fs.rmSync(this.#markerOf(id), { force: true });
+    fs.rmSync(`${this.#markerOf(id)}.tmp`, { force: true });
+  }
+
+  remove(id: string): Promise<void> {
+    this.unpublish(id);
+    return removeTree(this.directoryOf(id));
+  }
+
+  freeBytes(): number {
+    fs.mkdirSync(this.root, { recursive: true });
+    const { bavail, bsize } = fs.statfsSync(this.root);
+    return bavail * bsize;
+  }
+
+  #markerOf(id: string): string {
+    return `${this.directoryOf(id)}.json`;
+  }
+
+  #read(id: string): StoredEntry | undefined {
+    try {
+      const marker: unknown = JSON.parse(fs.readFileSync(this.#markerOf(id), 'utf8'));
+      if (!isObject(marker)) return undefined;
+      const { kind, names, bytes, meta } = marker;
+      if (typeof kind !== 'string' || !Array.isArray(names) || typeof bytes !== 'number') return undefined;
+      return { id, kind, names: names.map(String), bytes, meta, lastUsedMs: fs.statSync(this.#markerOf(id)).mtimeMs };
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+const OWN_NAME = /^([0-9a-f]{20})(?:\.json(?:\.tmp)?)?$/;

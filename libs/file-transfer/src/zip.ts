@@ -1,0 +1,54 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { Readable } from 'node:stream';
+import { InputError } from '@stride/protocol';
+import { isInside, listTree } from '@stride/system';
+import type { TreeEntry } from '@stride/system';
+import { saveStream } from './save-stream.ts';
+
+/** What goes into the archive of a directory. A link that leads outside it is replaced by its target's content. */
+export function listForZip(root: string, skip: (relativePath: string) => boolean): Promise<TreeEntry[]> {
+  const follow = (relativePath: string) => {
+    const link = path.join(root, relativePath);
+    if (!fs.existsSync(link)) return false;
+    const target = fs.readlinkSync(link);
+    const [realTarget, namedTarget] = [fs.realpathSync(link), path.resolve(path.dirname(link), target)];
+    const staysInside = !path.isAbsolute(target) && isInside(root, namedTarget) && fs.existsSync(namedTarget);
+    if (staysInside && fs.realpathSync(namedTarget) === realTarget) return false;
+    if (!isInside(realTarget, fs.realpathSync(path.dirname(link)))) return true;
+    throw new InputError('LINK_LOOP', `The link ${link} leads to a folder that contains it.`, {
+      hint: 'Remove it, or list it in .apignore.',
+    });
+  };
+  return listTree(root, { skip, follow });
+}
+
+/** Writes a reproducible archive, in which equal content gives equal bytes. Resolves to their SHA-256. */
+export async function zipTree(root: string, entries: readonly TreeEntry[], file: string): Promise<string> {
+  const { ZipFile } = (await import('yazl')).default;
+  const zip = new ZipFile();
+  const output = Readable.from(zip.outputStream, { objectMode: false });
+  const saved = saveStream(output, file);
+  zip.on('error', (error) => output.destroy(error));
+  // Zip times are local, so this is the same in every time zone.
+  const fixed = { mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
+  try {
+    for (const entry of entries) {
+      const source = path.join(root, entry.path);
+      if (entry.kind === 'directory') {
+        zip.addEmptyDirectory(entry.path, { ...fixed, mode: 0o40755 });
+      } else if (entry.kind === 'link') {
+        // A dangling link, such as an editor's lock, is of no use and may point outside.
+        if (!fs.existsSync(source)) continue;
+        zip.addBuffer(Buffer.from(fs.readlinkSync(source)), entry.path, { ...fixed, mode: 0o120777 });
+      } else {
+        const mode = entry.mode & 0o100 ? 0o100755 : 0o100644;
+        zip.addFile(source, entry.path, { ...fixed, mode, compressionLevel: 1 });
+      }
+    }
+    zip.end();
+  } catch (error) {
+    zip.emit('error', error);
+  }
+  return saved;
+}
