@@ -1,0 +1,4 @@
+export type * from './api.ts';
+export * from './host/reply.ts';
+export * from './host/worker-process.ts';
+export type { CallMessage, WorkerSetup } from './messages.ts';

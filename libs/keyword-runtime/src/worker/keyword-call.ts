@@ -1,0 +1,109 @@
+import { StrideError } from '@stride/protocol';
+import { deferred } from '@stride/system';
+import type { CallContext } from '../api.ts';
+import type { CallMessage, WorkerSetup } from '../messages.ts';
+import { functionOf, UNEXPECTED } from './keyword-modules.ts';
+import type { FoundKeyword, KeywordModules } from './keyword-modules.ts';
+import { LazyLiveReporting } from './lazy-live-reporting.ts';
+import { OutputBuilder } from './output-builder.ts';
+import { messageOf } from './thrown.ts';
+
+export interface AgentLink {
+  /** Writes to the agent's log. */
+  warn(message: string): void;
+  shutDown(): void;
+}
+
+/** One call: the keyword with its hooks, and the arguments they get. */
+export class KeywordCall {
+  readonly keyword: string;
+  readonly output: OutputBuilder;
+  readonly #message: CallMessage;
+  readonly #session: Map<unknown, unknown>;
+  readonly #live: LazyLiveReporting;
+  readonly #context: CallContext;
+  readonly #abandoned = deferred();
+  /** Made on first use: most keywords never look at the signal. */
+  #controller: AbortController | undefined;
+
+  constructor(message: CallMessage, session: Map<unknown, unknown>, setup: WorkerSetup, agent: AgentLink) {
+    this.keyword = message.keyword;
+    this.output = new OutputBuilder((method) =>
+      agent.warn(
+        `'${this.keyword}' called output.${method} after it had ended, so that was lost. ` +
+          "Await its work, or set the property endOnSend to 'true'.",
+      ),
+    );
+    this.#message = message;
+    this.#session = session;
+    this.#live = new LazyLiveReporting(message.properties, (warning) => this.output.warn(warning));
+    const signal = () => (this.#controller ??= new AbortController()).signal;
+    this.#context = {
+      get signal() {
+        return signal();
+      },
+      shutdownAgent() {
+        if (!setup.mayShutDownAgent) throw new Error("shutdownAgent needs 'exposeAgentControlServices: true'.");
+        agent.shutDown();
+      },
+    };
+  }
+
+  /** Never rejects: whatever goes wrong ends up in `output`. */
+  async run(modules: KeywordModules): Promise<void> {
+    try {
+      const found = modules.known(this.keyword) ?? (await modules.find(this.keyword, (text) => this.output.warn(text)));
+      await Promise.race([this.#runKeyword(found), this.#abandoned.promise]);
+      const afterKeyword = functionOf(found.exports, 'afterKeyword');
+      if (afterKeyword) await afterKeyword(this.keyword);
+    } catch (error) {
+      this.#failUnexpectedly(error);
+    }
+    if (this.#live.wasUsed) await this.#live.close();
+  }
+
+  abort(reason: unknown): void {
+    (this.#controller ??= new AbortController()).abort(reason);
+  }
+
+  /** Stops waiting for the keyword. */
+  abandon(reason: unknown): void {
+    this.#abandoned.resolve();
+    this.abort(reason);
+  }
+
+  async #runKeyword({ run, exports }: FoundKeyword): Promise<void> {
+    const { input, properties } = this.#message;
+    try {
+      const beforeKeyword = functionOf(exports, 'beforeKeyword');
+      if (beforeKeyword) await beforeKeyword(this.keyword);
+      await run(input, this.output, this.#session, properties, this.#live, this.#context);
+      // Step's agents up to 3.29.3 ended a call on `send` or `fail`, and callback-style keywords rely on it.
+      if (String(properties.endOnSend) === 'true') await this.output.sent();
+    } catch (error) {
+      await this.#handle(error, exports);
+    }
+  }
+
+  async #handle(error: unknown, exports: object): Promise<void> {
+    const { input, properties } = this.#message;
+    const onError = functionOf(exports, 'onError');
+    try {
+      if (!onError || (await onError(error, input, this.output, this.#session, properties))) {
+        this.output.failWith(error);
+      } else if (!this.output.hasError()) {
+        this.output.warn(`onError suppressed an error of '${this.keyword}': ${messageOf(error)}`);
+      }
+    } catch (hookError) {
+      this.output.failWith(error);
+      if (hookError !== error) this.#failUnexpectedly(hookError);
+    }
+  }
+
+  /** The keyword's own error stays first. */
+  #failUnexpectedly(error: unknown): void {
+    const isOurs = error instanceof StrideError;
+    this.output.addErrorLine(isOurs ? error.message : UNEXPECTED + messageOf(error));
+    this.output.attachStack(isOurs ? error.cause : error);
+  }
+}

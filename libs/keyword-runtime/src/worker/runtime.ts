@@ -1,0 +1,89 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { AbortMessage, CallMessage, CloseMessage, WorkerSetup } from '../messages.ts';
+import { closeResources } from './close-resources.ts';
+import { KeywordCall } from './keyword-call.ts';
+import type { AgentLink } from './keyword-call.ts';
+import { KeywordModules } from './keyword-modules.ts';
+import { serializeReply } from './serialize-reply.ts';
+import type { SerializedReply } from './serialize-reply.ts';
+import { StrayErrors } from './stray-errors.ts';
+import type { StrayKind } from './stray-errors.ts';
+import { messageOf, setProjectDirectory, stackOf } from './thrown.ts';
+
+interface OpenSession {
+  values: Map<unknown, unknown>;
+  strays: StrayErrors;
+}
+
+/** The sessions of one worker, and the calls running in them. */
+export class Runtime {
+  readonly #setup: WorkerSetup;
+  readonly #agent: AgentLink;
+  readonly #modules: KeywordModules;
+  readonly #sessions = new Map<number, OpenSession>();
+  readonly #calls = new Map<number, KeywordCall>();
+  /** With one session at a time, every stray error is its. Tracking the origin slows promises, so only sharing does. */
+  readonly #strays = new StrayErrors();
+  readonly #origin = new AsyncLocalStorage<{ session: number; call: KeywordCall }>();
+
+  constructor(setup: WorkerSetup, agent: AgentLink) {
+    this.#setup = setup;
+    this.#agent = agent;
+    this.#modules = new KeywordModules(setup);
+    setProjectDirectory(setup.projectDirectory);
+    process.on('uncaughtException', (error) => this.#onStray('exception', error));
+    process.on('unhandledRejection', (reason) => this.#onStray('rejection', reason));
+  }
+
+  async call(id: number, message: CallMessage): Promise<SerializedReply> {
+    const session = this.#sessions.get(message.session) ?? this.#openSession(message.session);
+    const call = new KeywordCall(message, session.values, this.#setup, this.#agent);
+    this.#calls.set(id, call);
+    session.strays.begin(call);
+    const run = () => call.run(this.#modules);
+    await (this.#setup.shared ? this.#origin.run({ session: message.session, call }, run) : run());
+    const closeErrors = message.closeAfter ? await this.#closeValues(message.session) : [];
+    // A promise that the keyword left rejected is noticed one turn later.
+    await new Promise(nextTurn);
+    this.#calls.delete(id);
+    if (message.closeAfter) this.#sessions.delete(message.session);
+    for (const error of [...session.strays.end(call), ...closeErrors]) call.output.addErrorLine(error);
+    return serializeReply(call.output.finish(), this.#setup.maxOutputBytes);
+  }
+
+  abort({ call, reason, isTimeout }: AbortMessage): void {
+    this.#calls.get(call)?.abort(new DOMException(reason, isTimeout ? 'TimeoutError' : 'AbortError'));
+  }
+
+  /** Resolves to everything that went wrong. */
+  async close({ session }: CloseMessage): Promise<string[]> {
+    const errors = await this.#closeValues(session);
+    await new Promise(nextTurn);
+    const strays = this.#sessions.get(session)?.strays ?? this.#strays;
+    this.#sessions.delete(session);
+    return [...errors, ...strays.afterLastCall()];
+  }
+
+  #openSession(id: number): OpenSession {
+    const session = { values: new Map(), strays: this.#setup.shared ? new StrayErrors() : this.#strays };
+    this.#sessions.set(id, session);
+    return session;
+  }
+
+  async #closeValues(id: number): Promise<string[]> {
+    const values = this.#sessions.get(id)?.values;
+    const errors = values ? await closeResources(values, this.#setup.closeTimeoutMs) : [];
+    return errors.length > 0 ? [`An error occurred while releasing the session: ${errors.join('; ')}`] : [];
+  }
+
+  #onStray(kind: StrayKind, thrown: unknown): void {
+    if (!this.#setup.shared) return this.#strays.record(kind, thrown);
+    const origin = this.#origin.getStore();
+    const strays = origin && this.#sessions.get(origin.session)?.strays;
+    if (strays) return strays.record(kind, thrown, origin.call);
+    this.#agent.warn(`An error was thrown outside any open session: ${stackOf(thrown) ?? messageOf(thrown)}`);
+  }
+}
+
+/** Held from the start, since keywords may install fake timers. */
+const nextTurn: (resolve: (value: void) => void) => void = setImmediate;

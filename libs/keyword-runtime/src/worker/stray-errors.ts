@@ -1,0 +1,57 @@
+import type { KeywordCall } from './keyword-call.ts';
+import { messageOf } from './thrown.ts';
+
+export type StrayKind = 'exception' | 'rejection';
+
+const NAMES = { exception: 'Uncaught exception', rejection: 'Unhandled promise rejection' };
+
+/** Errors that no keyword caught. The latest of each kind is kept, and reported once. */
+export class StrayErrors {
+  #running: KeywordCall | undefined;
+  #lastKeyword = '';
+  readonly #during = new Map<StrayKind, unknown>();
+  readonly #between = new Map<StrayKind, { thrown: unknown; keyword: string }>();
+
+  begin(call: KeywordCall): void {
+    this.#running = call;
+  }
+
+  /** `origin` is the call whose code threw, when that is known. */
+  record(kind: StrayKind, thrown: unknown, origin = this.#running): void {
+    if (!origin || origin !== this.#running) {
+      this.#between.set(kind, { thrown, keyword: origin?.keyword ?? this.#lastKeyword });
+      return;
+    }
+    this.#during.set(kind, thrown);
+    // The keyword may be waiting for the very callback that threw.
+    if (kind === 'exception') origin.abandon(thrown);
+  }
+
+  /** What fails the call that has just ended, earlier calls' errors first. */
+  end(call: KeywordCall): string[] {
+    this.#running = undefined;
+    this.#lastKeyword = call.keyword;
+    if (this.#between.size + this.#during.size === 0) return [];
+    const messages: string[] = [];
+    for (const [kind, { thrown, keyword }] of this.#between) {
+      messages.push(`${NAMES[kind]} from a previous keyword: ${messageOf(thrown)} (after '${keyword}')`);
+      call.output.attachStack(thrown);
+    }
+    for (const [kind, thrown] of this.#during) {
+      messages.push(`${NAMES[kind]}: ${messageOf(thrown)}`);
+      call.output.attachStack(thrown);
+    }
+    this.#between.clear();
+    this.#during.clear();
+    return messages;
+  }
+
+  afterLastCall(): string[] {
+    const messages = [...this.#between].map(
+      ([kind, { thrown, keyword }]) =>
+        `An ${NAMES[kind].toLowerCase()} occurred after the last keyword call: ${messageOf(thrown)} (after '${keyword}')`,
+    );
+    this.#between.clear();
+    return messages;
+  }
+}
