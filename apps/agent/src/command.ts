@@ -1,0 +1,32 @@
+import { loadConfig, parseServiceArguments } from '@stride/config';
+import type { ServiceArguments } from '@stride/config';
+import { isObject } from '@stride/protocol';
+import { createLogger, LOG_LEVELS } from '@stride/service';
+import { onStopSignal } from '@stride/system';
+import { Agent } from './agent.ts';
+import { agentSettings } from './settings.ts';
+
+/** What an agent started without a file uses. */
+const WITHOUT_FILE = { gridHost: 'http://localhost:8081', tokenGroups: [{ capacity: 10 }] };
+const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'agentUrl'];
+
+/** `stride agent`. Resolves when the agent has stopped. */
+export async function runAgentCommand(args: readonly string[]): Promise<void> {
+  const parsed = parseServiceArguments(args);
+  const { settings, usedVariables } = loadConfig(agentSettings, parsed, (data) => withOverrides(data, parsed));
+  const level = LOG_LEVELS.find((name) => name === process.env.LOG_LEVEL?.toLowerCase()) ?? settings.logging.level;
+  const agent = await Agent.start(settings, createLogger({ ...settings.logging, level }), usedVariables);
+  onStopSignal((count) => void (count === 1 ? agent.drainAndStop() : agent.stopNow()));
+  await agent.stopped;
+}
+
+function withOverrides(data: Record<string, unknown>, { file, values }: ServiceArguments): Record<string, unknown> {
+  const result: Record<string, unknown> = { ...(file === undefined && WITHOUT_FILE), ...data };
+  for (const [name, value] of values) {
+    const key = OVERRIDABLE.find((known) => known.toLowerCase() === name.toLowerCase());
+    if (key) result[key] = value;
+    const property = /^property\.(.+)/i.exec(name)?.[1];
+    if (property) result.properties = { ...(isObject(result.properties) && result.properties), [property]: value };
+  }
+  return result;
+}

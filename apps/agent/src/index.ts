@@ -1,0 +1,2 @@
+export { runAgentCommand } from './command.ts';
+export type { AgentConfiguration } from './settings.ts';

@@ -1,0 +1,21 @@
+// The entry of the agent of a local run. Its configuration arrives as a line of JSON on standard input, so that the
+// secret is never on disk, and it stops when that pipe closes, so that it cannot outlive the command.
+import { createInterface } from 'node:readline';
+import { describeError } from '@stride/protocol';
+import { createLogger } from '@stride/service';
+import { Agent } from './agent.ts';
+import { agentSettings } from './settings.ts';
+
+try {
+  const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+  const first = await lines.next();
+  if (!first.done) {
+    const settings = agentSettings.parse(JSON.parse(first.value));
+    const agent = await Agent.start(settings, createLogger(settings.logging), []);
+    await Promise.race([lines.next().then(() => agent.stopNow()), agent.stopped]);
+  }
+  process.exit(0);
+} catch (error) {
+  console.error(describeError(error));
+  process.exit(1);
+}

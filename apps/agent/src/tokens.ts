@@ -1,0 +1,58 @@
+import { randomUUID } from 'node:crypto';
+import { AGENT_TYPE, NODE_AGENT } from '@stride/protocol';
+import type { Registration } from '@stride/protocol';
+import type { Logger } from '@stride/service';
+import { Token } from './sessions/token.ts';
+import type { AgentSettings } from './settings.ts';
+import type { WorkerPool } from './workers/worker-pool.ts';
+
+/** All tokens of the agent. Their ids are new at every start, and cannot be guessed. */
+export class Tokens {
+  /** As the grid is told of them. Properties are never transmitted. */
+  readonly descriptions: Registration['tokens'] = [];
+  readonly #byId = new Map<string, Token>();
+  #isAccepting = true;
+
+  constructor(agentId: string, workers: WorkerPool, { settings, logger }: { settings: AgentSettings; logger: Logger }) {
+    for (const { capacity, tokenConf } of settings.tokenGroups) {
+      const patterns = Object.entries(tokenConf.selectionPatterns);
+      const selectionPatterns = Object.fromEntries(
+        patterns.map(([name, selectionPattern]) => [name, { must: true, selectionPattern }]),
+      );
+      const context = {
+        workers,
+        logger,
+        properties: { ...settings.properties, ...tokenConf.properties },
+        callTimeoutOffsetMs: settings.agentForker.callTimeoutOffsetMs,
+        isAccepting: () => this.#isAccepting,
+      };
+      const attributes = { ...tokenConf.attributes, [AGENT_TYPE]: NODE_AGENT };
+      for (let count = 0; count < capacity; count++) {
+        const id = randomUUID();
+        this.#byId.set(id, new Token(context));
+        this.descriptions.push({ id, agentid: agentId, attributes, selectionPatterns });
+      }
+    }
+  }
+
+  get(id: string): Token | undefined {
+    return this.#byId.get(id);
+  }
+
+  get busyCount(): number {
+    return [...this.#byId.values()].filter((token) => token.isBusy).length;
+  }
+
+  get isAccepting(): boolean {
+    return this.#isAccepting;
+  }
+
+  /** Refuses new sessions. Those that are open go on. */
+  stopAccepting(): void {
+    this.#isAccepting = false;
+  }
+
+  async endAll(reason: string): Promise<void> {
+    await Promise.all([...this.#byId.values()].map((token) => token.end(reason)));
+  }
+}
