@@ -1,0 +1,60 @@
+import { throwIfAny } from '@stride/config';
+import { StrideError, suggest } from '@stride/protocol';
+import type { AutomationPackage } from './load-package.ts';
+import { calledKeywords } from './plan.ts';
+import type { Plan, PlanNode } from './plan.ts';
+
+/** Names are compared exactly, and a plan must pass every filter that is given. */
+export interface PlanFilters {
+  includePlans?: string[] | undefined;
+  excludePlans?: string[] | undefined;
+  includeCategories?: string[] | undefined;
+  excludeCategories?: string[] | undefined;
+}
+
+export interface RunnablePlan extends Plan {
+  root: PlanNode;
+}
+
+/** The plans to run. Throws if there is none, or if one of them uses anything that Stride does not run. */
+export function selectPlans(
+  { plans, keywords }: AutomationPackage,
+  filters: PlanFilters,
+): { plans: RunnablePlan[]; warnings: string[] } {
+  const { includePlans, excludePlans, includeCategories, excludeCategories } = filters;
+  const selected = plans.filter(
+    ({ name, categories }) =>
+      (includePlans?.includes(name) ?? true) &&
+      !excludePlans?.includes(name) &&
+      (includeCategories?.some((category) => categories.includes(category)) ?? true) &&
+      !excludeCategories?.some((category) => categories.includes(category)),
+  );
+  const names = plans.map(({ name }) => name);
+  const allCategories = [...new Set(plans.flatMap(({ categories }) => categories))];
+  const warnings = [
+    ...unmatched([...(includePlans ?? []), ...(excludePlans ?? [])], names, 'is named', 'plans'),
+    ...unmatched(
+      [...(includeCategories ?? []), ...(excludeCategories ?? [])],
+      allCategories,
+      'has the category',
+      'categories',
+    ),
+  ];
+  if (selected.length === 0) {
+    const message = plans.length === 0 ? 'The package has no plans.' : 'The filters leave no plan to run.';
+    throw new StrideError('NO_PLAN_SELECTED', message, { hint: warnings.join(' ') });
+  }
+
+  const refusedKeywords = (plan: Plan) =>
+    [...calledKeywords(plan)]
+      .map((name) => keywords.get(name))
+      .flatMap((keyword) => (keyword?.kind === 'refused' ? keyword.refusal : []));
+  throwIfAny([...new Set(selected.flatMap((plan) => [...plan.refusals, ...refusedKeywords(plan)]))]);
+  return { plans: selected.filter((plan): plan is RunnablePlan => plan.root !== undefined), warnings };
+}
+
+function unmatched(given: string[], known: string[], relation: string, plural: string): string[] {
+  return given
+    .filter((name) => !known.includes(name))
+    .map((name) => `No plan ${relation} '${name}'. ${suggest(name, known, plural)}`);
+}

@@ -1,0 +1,4 @@
+export type * from './events.ts';
+export type * from './keyword-caller.ts';
+export * from './run-plan.ts';
+export * from './status.ts';

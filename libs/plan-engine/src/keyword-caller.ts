@@ -1,0 +1,25 @@
+import type { NodeKeyword } from '@stride/automation-package';
+import type { JsonObject, KeywordOutput } from '@stride/protocol';
+
+export interface KeywordRequest {
+  keyword: NodeKeyword;
+  input: JsonObject;
+  properties: Record<string, string>;
+  /** From attribute to pattern. */
+  routing: Record<string, string>;
+  /** Ends the wait for a token. A call that has been sent is awaited. */
+  signal: AbortSignal | undefined;
+}
+
+/** All that the engine knows of a grid. Outside a session, each call stands alone. */
+export interface KeywordCaller {
+  /** Rejects if no answer was had, and with the signal's reason if the call was never sent. */
+  call(request: KeywordRequest): Promise<{ output: KeywordOutput; durationMs: number }>;
+  openSession(): KeywordSession;
+}
+
+/** Keeps its tokens between calls, so that keywords share state. */
+export interface KeywordSession extends KeywordCaller {
+  /** Rejects if a release failed. */
+  close(): Promise<void>;
+}

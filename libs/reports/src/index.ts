@@ -1,0 +1,3 @@
+export * from './plan-summary.ts';
+export * from './terminal/terminal-reporter.ts';
+export * from './terminal/terminal.ts';

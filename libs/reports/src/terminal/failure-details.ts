@@ -1,0 +1,54 @@
+import { LOGS, readLogs } from '@stride/protocol';
+import type { CallRecord } from '@stride/plan-engine';
+import type { FailureSample } from '../plan-summary.ts';
+import { paintStatus } from './format.ts';
+import { oneLine, plain } from './terminal.ts';
+import type { Colors } from './terminal.ts';
+
+const MAX_LINES = 40;
+const MAX_LINE_LENGTH = 1_000;
+const LABEL_WIDTH = 10;
+
+/** Where a failure is, what was expected, and what the keyword got, gave and printed. */
+export function formatFailure(failure: FailureSample, colors: Colors): string[] {
+  const { status, place, node, message, expected, actual, call, count } = failure;
+  const times = count > 1 ? ` (the first of ${count})` : '';
+  const rows: Row[] = [
+    ['at', `${node.position.file}:${node.position.line}`],
+    ['error', message],
+    ['expected', expected],
+    ['actual', actual],
+    ...(call ? rowsOfCall(call) : []),
+  ];
+  const formatRow = ([label, text]: Row) =>
+    (text ? shorten(plain(text).trimEnd().split('\n')) : []).map((line, index) => {
+      const margin = index === 0 ? label.padEnd(LABEL_WIDTH) : '|'.padStart(LABEL_WIDTH - 1).padEnd(LABEL_WIDTH);
+      return `    ${colors.dim(margin)}${oneLine(line, MAX_LINE_LENGTH)}`;
+    });
+  return [
+    `  ${paintStatus(status, colors)} ${colors.bold(place.map((name) => oneLine(name)).join(' > '))}${times}`,
+    ...rows.flatMap(formatRow),
+  ];
+}
+
+type Row = [label: string, text: string | undefined];
+
+function rowsOfCall({ keyword, input, output: { payload, attachments } }: CallRecord): Row[] {
+  const logNames: string[] = Object.values(LOGS).map(({ name }) => name);
+  const others = attachments.map(({ name }) => name).filter((name) => !logNames.includes(name));
+  return [
+    ['keyword', keyword],
+    ['input', JSON.stringify(input)],
+    ['output', payload && JSON.stringify(payload)],
+    ['stack', readLogs(attachments, 'exception').join('\n')],
+    ['npm', readLogs(attachments, 'install').join('\n')],
+    ['printed', readLogs(attachments, 'process').join('\n')],
+    ['attached', others.join(', ')],
+  ];
+}
+
+function shorten(lines: string[]): string[] {
+  if (lines.length <= MAX_LINES + 1) return lines;
+  const half = MAX_LINES / 2;
+  return [...lines.slice(0, half), `[${lines.length - MAX_LINES} more lines]`, ...lines.slice(-half)];
+}
