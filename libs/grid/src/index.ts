@@ -1,0 +1,2 @@
+export * from './grid.ts';
+export type { GridExecution, Provisioning } from './execution.ts';
