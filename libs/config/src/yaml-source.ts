@@ -1,7 +1,8 @@
 import { isObject, suggest } from '@stride/protocol';
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import type { Document, YAMLError } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq } from 'yaml';
+import type { Document, LineCounter } from 'yaml';
 import * as z from 'zod';
+import { parseYaml } from './parse-yaml.ts';
 import { throwIfAny } from './problems.ts';
 import type { Position, Problem } from './problems.ts';
 
@@ -16,16 +17,16 @@ export class YamlSource {
   readonly problems: Problem[] = [];
   readonly warnings: Problem[] = [];
   readonly #file: string;
-  readonly #lines = new LineCounter();
+  readonly #lines: LineCounter;
   readonly #document: Document;
 
   /** Throws if the text is not YAML. Errors never quote the text, which may hold secrets. */
   constructor(file: string, content: string) {
     this.#file = file;
-    this.#document = parseDocument(content, { lineCounter: this.#lines, prettyErrors: false, merge: true });
-    // Errors after the first are mostly its consequences.
-    const [error] = this.#document.errors;
-    if (error) throwIfAny([{ ...this.#positionAt(error.pos[0]), message: describeSyntaxError(error) }]);
+    const { document, lines, error } = parseYaml(content);
+    this.#document = document;
+    this.#lines = lines;
+    if (error) throwIfAny([{ ...this.#positionAt(error.offset), message: error.message }]);
     try {
       this.data = this.#document.toJS({ maxAliasCount: MAX_VALUES });
       checkSize(this.data, 0, { values: 0 });
@@ -107,13 +108,6 @@ export function withoutEmpty(value: unknown): unknown {
 
 function startOf(node: unknown): number | undefined {
   return isNode(node) ? node.range?.[0] : undefined;
-}
-
-function describeSyntaxError({ code, message }: YAMLError): string {
-  if (code === 'MULTIPLE_DOCS') return "A second YAML document starts here. Remove this '---' line.";
-  if (code === 'TAB_AS_INDENT') return 'This line is indented with a tab. YAML needs spaces.';
-  if (code === 'DUPLICATE_KEY') return 'This key is given twice. Remove one of the two.';
-  return `This is not valid YAML: ${message.replace(/: ".*$/s, '')}. Check the indentation and quotes around here.`;
 }
 
 /** Aliases can make a small file expand without end. */

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
 import { describeError, errorCode, InputError } from '@stride/protocol';
 import { isInside } from '@stride/system';
@@ -36,7 +37,7 @@ export function unzip(
   { limits, marksRoot }: { limits: UnzipLimits; marksRoot: (name: string) => boolean },
 ): Promise<void> {
   return withZip(file, async (zip) => {
-    const members = unwrap(await readMembers(zip, limits), marksRoot);
+    const members = unwrap(await readMembers(zip, file, limits), marksRoot);
     const links: { target: string; to: string; name: string }[] = [];
     const made = new Set<string>();
     const makeDirectory = (folder: string) => {
@@ -78,10 +79,18 @@ async function withZip(file: string, use: (zip: ZipFile) => Promise<void>): Prom
     if (errorCode(cause)) throw cause;
     throw new InputError('BAD_ARCHIVE', 'The file is not a zip archive, or is cut short.', { cause });
   });
-  await use(zip).finally(() => zip.close());
+  try {
+    await use(zip);
+  } catch (cause) {
+    // Errors in the zip's structure have no code, and entries that clash have these.
+    if (![undefined, 'EEXIST', 'EISDIR', 'ENOTDIR'].includes(errorCode(cause))) throw cause;
+    throw new InputError('BAD_ARCHIVE', `The archive is damaged: ${describeError(cause)}.`, { cause });
+  } finally {
+    zip.close();
+  }
 }
 
-async function readMembers(zip: ZipFile, { maxBytes, maxEntries, hint }: UnzipLimits): Promise<Member[]> {
+async function readMembers(zip: ZipFile, file: string, { maxBytes, maxEntries, hint }: UnzipLimits): Promise<Member[]> {
   const { getFileNameLowLevel } = (await import('yauzl')).default;
   const tooLarge = (what: string) => new InputError('ARCHIVE_TOO_LARGE', `The archive ${what}.`, { hint });
   if (zip.entryCount > maxEntries) throw tooLarge(`has more than ${maxEntries} entries`);
@@ -97,6 +106,10 @@ async function readMembers(zip: ZipFile, { maxBytes, maxEntries, hint }: UnzipLi
     // macOS adds this folder beside what the user zipped.
     if (name && !name.startsWith('__MACOSX/')) members.push({ name, entry });
   }
+  // The count of entries has no checksum, and one that is too low would silently drop files.
+  const start = Number(zip.readEntryCursor);
+  const next = await buffer(fs.createReadStream(file, { start, end: start + 3 }));
+  if (next.toString('latin1') === 'PK\x01\x02') throw new Error('it has more entries than it declares');
   return members;
 }
 
@@ -113,6 +126,9 @@ function unwrap(members: Member[], marksRoot: (name: string) => boolean): Member
 async function readMember(zip: ZipFile, { name, entry }: Member, write: (chunk: Buffer) => void): Promise<void> {
   let checksum = 0;
   try {
+    // No checksum covers a name, but it is stored twice.
+    const { fileName } = await zip.readLocalFileHeaderPromise(entry);
+    if (!fileName.equals(entry.fileNameRaw)) throw new Error('it has two different names');
     for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
       checksum = crc32(chunk, checksum);
       write(chunk);

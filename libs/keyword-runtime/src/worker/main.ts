@@ -4,6 +4,7 @@ import { frameReader, textOf, writeFrame } from '../frames.ts';
 import type { Frame } from '../frames.ts';
 import { CHANNEL_FD, FRAME } from '../messages.ts';
 import type { AbortMessage, CallMessage, CloseMessage, WorkerSetup } from '../messages.ts';
+import { printInOrder } from './print-in-order.ts';
 import { Runtime } from './runtime.ts';
 
 // Keywords may replace these, as test doubles do.
@@ -19,8 +20,7 @@ channel.on('error', () => {});
 channel.on('close', () => kill(process.platform === 'win32' ? process.pid : -process.pid, 'SIGKILL'));
 writeFrame(channel, FRAME.ready, 0);
 
-// One pipe for both keeps printed lines in their order.
-Object.defineProperty(process, 'stderr', { configurable: true, enumerable: true, get: () => process.stdout });
+printInOrder();
 process.setSourceMapsEnabled(true);
 
 function receive({ type, id, body }: Frame): void {

@@ -73,7 +73,8 @@ const MAX_WARNINGS = 100;
 
 /** Keeps users' text from moving the cursor or restyling the terminal. */
 export function plain(text: string): string {
-  return stripVTControlCharacters(text)
+  // With a bell in it, the text between a colour code and the bell would be taken for one long sequence.
+  return stripVTControlCharacters(text.replaceAll('\x07', ''))
     .replace(/\r\n?/g, '\n')
     .replace(/(?![\n\t])\p{Cc}/gu, '');
 }

@@ -1,0 +1,238 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { InputError } from '@stride/protocol';
+import fc from 'fast-check';
+import { afterAll, describe, expect, test } from 'vitest';
+import { loadPackage, readIgnoreFile, selectPlans } from '../src/index.ts';
+
+const root = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-test-'));
+fs.mkdirSync(path.join(root, 'project'));
+afterAll(() => fs.rmSync(root, { recursive: true, force: true }));
+
+function load(content) {
+  fs.writeFileSync(path.join(root, 'package.yaml'), content);
+  return loadPackage(path.join(root, 'package.yaml'), 'p.yaml');
+}
+
+const errorOf = (content) =>
+  load(content)
+    .then((loaded) => selectPlans(loaded, {}))
+    .then(
+      () => 'accepted',
+      (error) => error.message,
+    );
+
+const HEAD = 'name: shop\nkeywords:\n  - Node: { name: Pay, jsfile: project/ }\n';
+/** The node starts on line 9. */
+const withNode = (node, head = HEAD) =>
+  `${head}plans:\n  - name: Plan\n    root:\n      testCase:\n        children:\n          - ${node}\n`;
+const GOOD = withNode(
+  'callKeyword: { keyword: Pay, inputs: [amount: 12], children: [assert: { actual: a, operator: EQUALS, expected: 1.10 }] }',
+);
+
+test('a package is read with its defaults, positions, and text as it was typed', async () => {
+  const { plans, keywords } = await load(GOOD);
+  expect(keywords.get('Pay')).toMatchObject({ project: 'project', callTimeoutMs: 180_000 });
+  const call = {
+    name: 'Pay',
+    position: { line: 9 },
+    fields: { inputs: { amount: 12 } },
+    children: [{ fields: { expected: '1.10', doNegate: false } }],
+  };
+  expect(plans[0].root).toMatchObject({ name: 'Plan', control: 'testCase', children: [call] });
+});
+
+test.for([
+  ['a byte order mark', `\uFEFF${GOOD}`],
+  ['CRLF', GOOD.replaceAll('\n', '\r\n')],
+  ['CR', GOOD.replaceAll('\n', '\r')],
+  ['a closing document marker', `${GOOD}---\n`],
+  ['blank lines and trailing spaces', `${GOOD.replaceAll('\n', '  \n')}\n\n`],
+  ['empty keys', `${GOOD}parameters:\nfragments: []\n`],
+])('a descriptor saved with %s reads as a clean one', async ([, content]) => {
+  expect(JSON.stringify(await load(content))).toBe(JSON.stringify(await load(GOOD)));
+});
+
+test('quoted text may go on without indentation, as Step allows, and later lines keep their numbers', async () => {
+  const node = `sequence:\n              description: "one\n\\" two"\n              nodeName: 'it''s\n  three'\n          - sequence: {}`;
+  const { plans } = await load(withNode(node));
+  expect(plans[0].root.children).toMatchObject([
+    { name: "it's three", fields: { description: 'one " two' } },
+    { position: { line: 14 } },
+  ]);
+  expect(await errorOf(withNode('sequence:\n              description: "open\n              nodeName: "x"'))).toMatch(
+    /^p.yaml:10:.*Missing closing/,
+  );
+});
+
+test('anchors and merge keys work', async () => {
+  const { plans } = await load(
+    withNode(
+      'callKeyword: &pay { keyword: Pay, inputs: [a: 1] }\n          - callKeyword: { <<: *pay, nodeName: Again }',
+    ),
+  );
+  expect(plans[0].root.children).toMatchObject([{ name: 'Pay' }, { name: 'Again', fields: { inputs: { a: 1 } } }]);
+});
+
+test.for([
+  [withNode('callKeyord: { keyword: Pay }'), "p.yaml:9:13: Unknown control 'callKeyord'. Did you mean 'callKeyword'?"],
+  [withNode('callKeyword: { keyword: Pay, input: [] }'), "p.yaml:9:42: Unknown key 'input'. Did you mean 'inputs'?"],
+  [withNode('sequence: { steps: [] }'), "p.yaml:9:25: Unknown key 'steps'. The valid keys are:"],
+  [
+    withNode('callKeyword:\n            keyword: Pay'),
+    "p.yaml:10:13: 'keyword' stands beside 'callKeyword'. Indent it further",
+  ],
+  [withNode('callKeyword: Pay'), "p.yaml:9:13: 'callKeyword' must hold a map of fields"],
+  [withNode('callKeyword: {}'), "p.yaml:9:13: 'keyword' is missing."],
+  [
+    withNode('callKeyword: { keyword: Pay, inputs: { a: 1 } }'),
+    "'inputs' must be a list with one '- name: value' on each line.",
+  ],
+  [withNode('callKeyword: { keyword: Pay, inputs: [a: .inf] }'), "'a' holds a value that JSON cannot carry"],
+  [withNode('assert: { operator: equals }'), "p.yaml:9:23: 'operator' cannot be 'equals'. Did you mean 'EQUALS'?"],
+  [withNode('assert: { children: [sequence: {}] }'), 'An assert runs no children'],
+  [withNode('threadGroup: { users: many }'), "p.yaml:9:28: 'users' must be a whole number."],
+  [withNode('threadGroup: { users: 100001 }'), "'users' must be at most 100000."],
+  [withNode('sequence: { after: [] }'), "'after' must be a map with its list under 'steps:'."],
+  [withNode('sequence: { after: { step: [] } }'), "Unknown key 'step'. Did you mean 'steps'?"],
+  [withNode('sequence: { children: { sequence: {} } }'), "'children' must be a list."],
+  [GOOD.replace('plans:', 'Plans:'), "p.yaml:4:1: Unknown key 'Plans'. Did you mean 'plans'?"],
+  [
+    GOOD.replace('root:', 'rot:'),
+    "p.yaml:5:5: 'root' is missing.\np.yaml:6:5: Unknown key 'rot'. Did you mean 'root'?",
+  ],
+  [GOOD.replace('testCase', 'session'), "p.yaml:7:7: A plan cannot start with 'session'."],
+  [GOOD.replace('name: shop\n', ''), "'name' is missing."],
+  [GOOD.replace('jsfile', 'jsFile'), "Unknown key 'jsFile'. Did you mean 'jsfile'?"],
+  [GOOD.replace('Node', 'node'), "p.yaml:3:5: Unknown keyword type 'node'. Did you mean 'Node'?"],
+  [
+    GOOD.replace('project/', 'projekt'),
+    "p.yaml:3:24: The keyword project 'projekt' does not exist. Did you mean 'project'?",
+  ],
+  [GOOD.replace('project/', '../elsewhere'), 'lies outside the package'],
+  [GOOD.replace('    root', '\troot'), 'p.yaml:6:1: This line is indented with a tab.'],
+  [`${GOOD}name: again`, 'p.yaml:10:1: This key is given twice.'],
+  [`${GOOD}---\nname: second`, 'p.yaml:10:1: A second YAML document starts here.'],
+  ['', 'The descriptor must be a map'],
+  [Buffer.from(`\uFEFF${GOOD}`, 'utf16le'), 'p.yaml is not UTF-8 text.'],
+  [withNode('&loop { sequence: { children: [*loop] } }'), 'nested more than 300 levels deep'],
+  [
+    `a0: &a0 [x, x]\n${Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n')}`,
+    'p.yaml:1:1: ',
+  ],
+])('mistake %#: %s', async ([content, message]) => {
+  expect(await errorOf(content)).toContain(message);
+});
+
+test.for([
+  [withNode('sleep: { duration: 5 }'), "p.yaml:9:13: The control 'sleep' is not supported."],
+  [GOOD.replace('testCase', 'testScenario'), "The control 'testScenario' is not supported."],
+  [withNode('sequence: { skipNode: true, after: { steps: [echo: {}] } }'), "The control 'echo' is not supported."],
+  [withNode('threadGroup: { users: { expression: n } }'), "'users' is an expression"],
+  [withNode('callKeyword: { keyword: { expression: n } }'), "'keyword' is an expression"],
+  [withNode('callKeyword: { keyword: { name: { expression: n } } }'), "'name' is an expression"],
+  [withNode('callKeyword: { keyword: Pay, inputs: [a: { b: { expression: n } }] }'), "'b' is an expression"],
+  [withNode('session: { routing: [os: { expression: n }] }'), "'os' is an expression"],
+  [withNode('sequence: { before: { continueOnError: { expression: n } } }'), "'continueOnError' is an expression"],
+  [
+    withNode('callKeyword: { keyword: { name: Pay, version: 2 } }'),
+    "Selecting a keyword by 'version' is not supported.",
+  ],
+  [withNode('callKeyword: { keyword: Pay, resultMap: row }'), "'resultMap' is not supported."],
+  [withNode('callKeyword: { keyword: Pay, remote: false }'), "'remote: false' is not supported."],
+  [
+    GOOD.replace('Node: {', 'JMeter: {'),
+    "p.yaml:3:5: This plan requires agent types which are not available for local execution: default. The keyword 'Pay' is of type JMeter",
+  ],
+  [GOOD.replace('Node: {', 'Composite: {'), "The keyword 'Pay' is of type Composite"],
+  [`${GOOD}parameters: [{ key: a, value: b }]`, "p.yaml:10:1: 'parameters' is not supported."],
+  [`${GOOD}fragments: [more.yaml]`, "'fragments' is not supported."],
+])('refusal %#: %s', async ([content, message]) => {
+  expect(await errorOf(content)).toContain(message);
+});
+
+test("an input named 'expression', or one deep inside an input, is plain data", async () => {
+  const { plans } = await load(
+    withNode('callKeyword: { keyword: Pay, inputs: [expression: 1+1, a: { b: { c: { expression: x } } }] }'),
+  );
+  expect(plans[0]).toMatchObject({ refusals: [], root: { children: [{ fields: { inputs: { expression: '1+1' } } }] } });
+});
+
+test('stray keys that Step ignores and that hide nothing are warnings', async () => {
+  const { warnings } = await load(`${withNode('sequence: { name: Steps }')}alertingRules: [a]`);
+  expect(warnings.map(({ line, message }) => `${line} ${message}`)).toEqual([
+    "10 The unknown key 'alertingRules' is ignored.",
+    "9 The unknown key 'name' is ignored.",
+  ]);
+});
+
+test('any edit of a descriptor loads, or is refused with a position', async () => {
+  const insert = fc.constantFrom(
+    '',
+    ' ',
+    '\n',
+    ':',
+    '- ',
+    '[',
+    '}',
+    '"',
+    '*a',
+    '&a ',
+    '!!set ',
+    '? ',
+    'null',
+    '__proto__: ',
+    'constructor: ',
+    '1e9',
+  );
+  const edit = fc.tuple(fc.nat(GOOD.length), fc.nat(12), insert);
+  await fc.assert(
+    fc.asyncProperty(fc.array(edit, { minLength: 1, maxLength: 3 }), async (edits) => {
+      const content = edits.reduce(
+        (text, [at, length, added]) => text.slice(0, at) + added + text.slice(at + length),
+        GOOD,
+      );
+      const error = await load(content).then(
+        () => undefined,
+        (thrown) => thrown,
+      );
+      return !error || (error instanceof InputError && /^p\.yaml:\d+:\d+: /.test(error.message));
+    }),
+    { seed: 1, numRuns: 1_500 },
+  );
+});
+
+test('.apignore follows the rules of Step, not those of git', async () => {
+  const directory = fs.mkdtempSync(path.join(root, 'ignore-'));
+  fs.writeFileSync(
+    path.join(directory, '.apignore'),
+    '\uFEFF/top\r\n# note\r\n\r\n*.{log,tmp}\r\ndocs/draft\r\nbuild/\r\n!keep\r\n',
+  );
+  const isIgnored = await readIgnoreFile(directory);
+  const ignored = ['.apignore', 'top', 'top/a', 'a/.b/c.log', 'a/docs/draft', 'a/build/x', '!keep'];
+  expect([...ignored, 'a/top', 'c.LOG', 'keep', 'builder', '# note'].filter((file) => isIgnored(file))).toEqual(
+    ignored,
+  );
+});
+
+// Real packages by Step's authors. They are not part of this project, so this runs only where they have been laid beside it.
+const corpus = path.resolve(import.meta.dirname, '../../../../shared/corpus');
+describe.runIf(fs.existsSync(corpus))('the corpus', () => {
+  const descriptors = fs.existsSync(corpus)
+    ? fs.readdirSync(corpus, { recursive: true }).filter((file) => file.endsWith('automation-package.yaml'))
+    : [];
+  test.for(descriptors)('%s loads, or is refused for what it lacks or uses', async (file) => {
+    const outcome = await loadPackage(path.join(corpus, file), file)
+      .then((loaded) => selectPlans(loaded, {}))
+      .then(
+        () => '',
+        (error) => error.message,
+      );
+    expect(
+      outcome
+        .split('\n')
+        .filter((line) => line && !/not supported|Node keywords only|does not exist|has no plans/.test(line)),
+    ).toEqual([]);
+  });
+});
