@@ -87,7 +87,8 @@ test('under any interleaving, no token is granted twice or lost, and like reques
         'a',
         ['linux', 'linux', 'mac'].map((name) => ({ attributes: { os: name } })),
       );
-      const [held, returned, controllers, outcomes] = [[], [], [], []];
+      const [held, returned, controllers] = [[], [], []];
+      const outcomes = [Promise.resolve()];
       const lastServed = {};
       for (const [arrival, { kind, os: wanted, index, ticks }] of operations.entries()) {
         if (kind === 'select') {

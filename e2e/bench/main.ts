@@ -1,0 +1,80 @@
+// `npm run bench`. docs/performance.md explains the options and the method.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+import { makeTemporaryDirectory } from '../support/files.ts';
+import { startMockGrid } from '../support/mock-grid.ts';
+import { STRIDE } from '../support/processes.ts';
+import { AGENT_CASES } from './agent-cases.ts';
+import { startAgent } from './agent-driver.ts';
+import { LOCAL_CASES } from './local-cases.ts';
+import { makeProjects } from './projects.ts';
+
+const { values } = parseArgs({
+  options: {
+    step: { type: 'string' },
+    agent: { type: 'string' },
+    only: { type: 'string' },
+    rounds: { type: 'string', default: '3' },
+  },
+});
+const fromCaller = (file) => path.resolve(process.env.INIT_CWD ?? '.', file);
+const commands = {
+  ours: values.agent?.split(' ') ?? [process.execPath, STRIDE, 'agent'],
+  step: values.step && [process.execPath, fromCaller(path.join(values.step, 'server.js'))],
+};
+
+const root = makeTemporaryDirectory();
+const grid = await startMockGrid();
+const projects = await makeProjects(root);
+// It adds 27 ms to every start of Node, which would be measured as the work of both sides.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
+const show = (number, unit) => `${number.toLocaleString('en', { maximumSignificantDigits: 3 })} ${unit}`;
+const printRow = (name, ...cells) => console.log(name.padEnd(62) + cells.map((cell) => cell.padStart(12)).join(''));
+
+/** One round of one side, with agents of its own. Resolves to one figure for each row of the case. */
+async function measure(benchCase, side) {
+  const directory = fs.mkdtempSync(path.join(root, `${side}-`));
+  const agents = [];
+  const agent = async (settings = {}) => {
+    agents.push(await startAgent(commands[side], { directory, grid, settings, env: projects.env }));
+    return agents.at(-1);
+  };
+  try {
+    return [await benchCase.run({ side, directory, grid, projects, agent })].flat();
+  } finally {
+    await Promise.all(agents.map(({ stop }) => stop()));
+    fs.rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+console.log(
+  `Node ${process.version}, ${os.availableParallelism()} cores (${os.cpus()[0].model}), median of ${values.rounds} rounds\n`,
+);
+printRow('', 'Stride', ...(commands.step ? ['Step', 'Ratio', 'Range'] : []));
+try {
+  for (const benchCase of [...LOCAL_CASES, ...AGENT_CASES]) {
+    if (values.only && !benchCase.rows.some(([name]) => new RegExp(values.only, 'i').test(name))) continue;
+    const [ours, step] = [[], []];
+    // The sides take turns, so that a slow spell of the machine falls on both.
+    for (let round = 0; round < (benchCase.once ? 1 : Number(values.rounds)); round++) {
+      ours.push(await measure(benchCase, 'ours'));
+      if (commands.step && !benchCase.oursOnly) step.push(await measure(benchCase, 'step'));
+    }
+    benchCase.rows.forEach(([name, unit], row) => {
+      const figure = (rounds) => median(rounds.map((figures) => figures[row]));
+      const ratio = (a, b) => (unit === '/s' ? a / b : b / a);
+      const ratios = step.map((figures, round) => ratio(ours[round][row], figures[row]));
+      const range = `${Math.min(...ratios).toFixed(1)}-${Math.max(...ratios).toFixed(1)}`;
+      const comparison =
+        step.length > 0 ? [show(figure(step), unit), `${ratio(figure(ours), figure(step)).toFixed(2)}x`, range] : [];
+      printRow(name, show(figure(ours), unit), ...comparison);
+    });
+  }
+} finally {
+  await grid.close();
+  fs.rmSync(root, { recursive: true, force: true });
+}
