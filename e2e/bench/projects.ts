@@ -34,7 +34,8 @@ export async function makeProjects(root) {
   const manifest = { name: 'bench', dependencies: Object.fromEntries(names.map((name) => [name, '1.0.0'])) };
   const npmCache = {
     npm_config_cache: path.join(root, 'npm-cache'),
-    npm_config_omit_lockfile_registry_resolved: 'false', npm_config_audit: 'false',
+    npm_config_omit_lockfile_registry_resolved: 'false',
+    npm_config_audit: 'false',
     npm_config_update_notifier: 'false',
   };
   const seed = writeFiles(path.join(root, 'seed'), { 'package.json': manifest, '.npmrc': registry.npmrc });

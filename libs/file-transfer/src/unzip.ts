@@ -1,11 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { crc32 } from 'node:zlib';
-import { describeError, errorCode, InputError } from '@stride/protocol';
-import { isInside } from '@stride/system';
-import type { Entry, ZipFile } from 'yauzl';
+import { InputError } from '@stride/protocol';
+import { isInside, timeSlicer } from '@stride/system';
+import { withZip } from './zip-reader.ts';
+import type { Member, ZipReader } from './zip-reader.ts';
 
 export interface UnzipLimits {
   maxBytes: number;
@@ -15,11 +13,6 @@ export interface UnzipLimits {
 }
 
 export const DEFAULT_UNZIP_LIMITS = { maxBytes: 8192 * 2 ** 20, maxEntries: 500_000 };
-
-interface Member {
-  name: string;
-  entry: Entry;
-}
 
 /** Throws unless the file is a complete zip, going by its directory. */
 export async function checkZip(file: string): Promise<void> {
@@ -37,28 +30,28 @@ export function unzip(
   { limits, marksRoot }: { limits: UnzipLimits; marksRoot: (name: string) => boolean },
 ): Promise<void> {
   return withZip(file, async (zip) => {
-    const members = unwrap(await readMembers(zip, file, limits), marksRoot);
+    const members = unwrap(await checkedMembers(zip, limits), marksRoot);
     const links: { target: string; to: string; name: string }[] = [];
     const made = new Set<string>();
     const makeDirectory = (folder: string) => {
       if (!made.has(folder)) fs.mkdirSync(folder, { recursive: true });
       made.add(folder);
     };
-    for (const { name, entry } of members) {
+    const breathe = timeSlicer();
+    for (const member of members) {
+      const { name, mode, size } = member;
+      await breathe();
       const target = path.join(directory, name);
-      const mode = entry.externalFileAttributes >>> 16;
       makeDirectory(name.endsWith('/') ? target : path.dirname(target));
       if (name.endsWith('/')) continue;
-      if ((mode & 0o170000) === 0o120000 && entry.uncompressedSize < 4096) {
+      if ((mode & 0o170000) === 0o120000 && size < 4096) {
         let to = '';
-        await readMember(zip, { name, entry }, (chunk) => (to += chunk.toString()));
+        await member.read((chunk) => (to += chunk.toString()));
         links.push({ target, to, name });
         continue;
       }
       const descriptor = fs.openSync(target, 'w', mode & 0o100 ? 0o755 : 0o644);
-      await readMember(zip, { name, entry }, (chunk) => fs.writeFileSync(descriptor, chunk)).finally(() =>
-        fs.closeSync(descriptor),
-      );
+      await member.read((chunk) => fs.writeFileSync(descriptor, chunk)).finally(() => fs.closeSync(descriptor));
     }
     // Links come last, so that no file is written through one. A chain can leave where no single link does.
     for (const { target, to, name } of links) {
@@ -73,43 +66,21 @@ export function unzip(
   });
 }
 
-async function withZip(file: string, use: (zip: ZipFile) => Promise<void>): Promise<void> {
-  const { openPromise } = (await import('yauzl')).default;
-  const zip = await openPromise(file, { decodeStrings: false, autoClose: false }).catch((cause: unknown) => {
-    if (errorCode(cause)) throw cause;
-    throw new InputError('BAD_ARCHIVE', 'The file is not a zip archive, or is cut short.', { cause });
-  });
-  try {
-    await use(zip);
-  } catch (cause) {
-    // Errors in the zip's structure have no code, and entries that clash have these.
-    if (![undefined, 'EEXIST', 'EISDIR', 'ENOTDIR'].includes(errorCode(cause))) throw cause;
-    throw new InputError('BAD_ARCHIVE', `The archive is damaged: ${describeError(cause)}.`, { cause });
-  } finally {
-    zip.close();
-  }
-}
-
-async function readMembers(zip: ZipFile, file: string, { maxBytes, maxEntries, hint }: UnzipLimits): Promise<Member[]> {
-  const { getFileNameLowLevel } = (await import('yauzl')).default;
+async function checkedMembers(zip: ZipReader, { maxBytes, maxEntries, hint }: UnzipLimits): Promise<Member[]> {
   const tooLarge = (what: string) => new InputError('ARCHIVE_TOO_LARGE', `The archive ${what}.`, { hint });
-  if (zip.entryCount > maxEntries) throw tooLarge(`has more than ${maxEntries} entries`);
+  if (zip.count > maxEntries) throw tooLarge(`has more than ${maxEntries} entries`);
   const members: Member[] = [];
+  const breathe = timeSlicer();
   let bytes = 0;
-  for await (const entry of zip.eachEntry()) {
-    // Linux tools write UTF-8 names without setting the flag for it.
-    const flags = entry.generalPurposeBitFlag | (isUtf8(entry.fileNameRaw) ? 0x800 : 0);
-    const name = getFileNameLowLevel(flags, entry.fileNameRaw, entry.extraFields, false).replace(/^(\.\/)+/, '');
-    if (/^([a-z]:|\/)|\0/i.test(name) || name.split('/').includes('..')) throw leaves(name);
-    bytes += entry.uncompressedSize;
+  for await (const member of zip.members()) {
+    const name = member.name.replace(/^(\.\/)+/, '');
+    if (/^([a-z]:|\/)/i.test(name) || name.includes('\0') || name.split('/').includes('..')) throw leaves(name);
+    bytes += member.size;
     if (bytes > maxBytes) throw tooLarge(`expands to more than ${maxBytes / 2 ** 20} MB`);
     // macOS adds this folder beside what the user zipped.
-    if (name && !name.startsWith('__MACOSX/')) members.push({ name, entry });
+    if (name && !name.startsWith('__MACOSX/')) members.push({ ...member, name });
+    await breathe();
   }
-  // The count of entries has no checksum, and one that is too low would silently drop files.
-  const start = Number(zip.readEntryCursor);
-  const next = await buffer(fs.createReadStream(file, { start, end: start + 3 }));
-  if (next.toString('latin1') === 'PK\x01\x02') throw new Error('it has more entries than it declares');
   return members;
 }
 
@@ -120,24 +91,7 @@ function unwrap(members: Member[], marksRoot: (name: string) => boolean): Member
   if (root === undefined || rivals.length > 0) return members;
   return members
     .filter(({ name }) => name.startsWith(root) && name !== root)
-    .map(({ name, entry }) => ({ name: name.slice(root.length), entry }));
-}
-
-async function readMember(zip: ZipFile, { name, entry }: Member, write: (chunk: Buffer) => void): Promise<void> {
-  let checksum = 0;
-  try {
-    // No checksum covers a name, but it is stored twice.
-    const { fileName } = await zip.readLocalFileHeaderPromise(entry);
-    if (!fileName.equals(entry.fileNameRaw)) throw new Error('it has two different names');
-    for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
-      checksum = crc32(chunk, checksum);
-      write(chunk);
-    }
-    if (checksum !== entry.crc32) throw new Error('its checksum is wrong');
-  } catch (cause) {
-    if (errorCode(cause)?.startsWith('E')) throw cause;
-    throw new InputError('BAD_ARCHIVE', `The archive entry '${name}' is damaged: ${describeError(cause)}.`, { cause });
-  }
+    .map((member) => ({ ...member, name: member.name.slice(root.length) }));
 }
 
 function leaves(name: string): InputError {
