@@ -92,7 +92,7 @@ export const agentSettings = z
         callTimeoutOffsetMs: milliseconds(0),
         workingDirectory: text.optional(),
         nodeArgs: z.union([z.array(text), text.transform((args) => args.split(/\s+/).filter(Boolean))]).default([]),
-        spareWorkers: wholeNumber(0, 1_000).default(2),
+        spareWorkers: wholeNumber(0, 1_000).optional(),
         sharedWorkers: wholeNumber(1, 1_000).default(Math.min(availableParallelism(), 4)),
         allowedEnvironment: z.array(text).optional(),
         user: z.strictObject({ uid: wholeNumber(0), gid: wholeNumber(0) }).optional(),

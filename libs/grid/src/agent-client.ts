@@ -58,16 +58,15 @@ export class AgentClient {
     executionId: string,
   ): Promise<KeywordOutput> {
     const { name, callTimeoutMs } = request.keyword;
-    const properties = {
-      ...request.properties,
-      [PROJECT_ID]: project.fileId,
-      [PROJECT_VERSION]: project.version,
-      [EXECUTION_ID]: executionId,
-      [PREPARE_TIMEOUT]: String(PREPARE_TIMEOUT_MS),
-      [ATTACH_OUTPUT]: 'true',
-      $keywordName: name,
-      $keywordTimeout: String(callTimeoutMs),
-    };
+    // The request's own map is filled in: copying it was the costliest step of a call.
+    const { properties } = request;
+    properties[PROJECT_ID] = project.fileId;
+    properties[PROJECT_VERSION] = project.version;
+    properties[EXECUTION_ID] = executionId;
+    properties[PREPARE_TIMEOUT] = String(PREPARE_TIMEOUT_MS);
+    properties[ATTACH_OUTPUT] = 'true';
+    properties.$keywordName = name;
+    properties.$keywordTimeout = String(callTimeoutMs);
     // Step tells the keyword 100 ms less than its limit, and its Node agent allows one second at least.
     const functionCallTimeout = Math.max(callTimeoutMs - 100, 1_000);
     const json = JSON.stringify({

@@ -1,7 +1,7 @@
 import { errorCode, StrideError } from '@stride/protocol';
 import { after } from '@stride/system';
-import { Agent } from 'undici';
-import type { Dispatcher } from 'undici';
+import type { Agent, Dispatcher } from 'undici';
+import { createDispatcher } from './dispatcher.ts';
 import type { GridKey } from './jwt.ts';
 
 export interface PeerRequest {
@@ -26,7 +26,7 @@ export class PeerClient {
 
   constructor(key: GridKey | undefined, connectTimeoutMs = 3_000) {
     this.#key = key;
-    this.#dispatcher = new Agent({ connectTimeout: connectTimeoutMs, headersTimeout: 0, bodyTimeout: 0 });
+    this.#dispatcher = createDispatcher({ connectTimeout: connectTimeoutMs, headersTimeout: 0, bodyTimeout: 0 });
   }
 
   /** Sends a request and reads the whole answer, whatever its status, within `timeoutMs`. */

@@ -39,7 +39,8 @@ export class WorkerPool {
   constructor(parts: Parts) {
     this.#parts = parts;
     const { settings, logger, env, onShutdownRequest } = parts;
-    const { spareWorkers, nodeArgs, user, startTimeoutMs } = settings.agentForker;
+    // Shared workers are started so seldom that a spare would only take up memory.
+    const { enabled, spareWorkers = enabled ? 2 : 0, nodeArgs, user, startTimeoutMs } = settings.agentForker;
     const onWarning = (message: string) => logger.warn(message);
     this.#spares = new SpareWorkers(spareWorkers, {
       nodeArgs,

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { listKeywordFiles } from '@stride/keyword-project';
@@ -120,7 +119,7 @@ async function load(file: string): Promise<LoadedFile> {
 /** `require` is much the faster, and takes every module that has no top-level `await`. */
 async function importFile(file: string): Promise<[exports: unknown]> {
   try {
-    return [createRequire(file)(file)];
+    return [require(file)];
   } catch (error) {
     if (errorCode(error) !== 'ERR_REQUIRE_ASYNC_MODULE' && errorCode(error) !== 'ERR_REQUIRE_ESM') throw error;
     return [await import(pathToFileURL(file).href)];

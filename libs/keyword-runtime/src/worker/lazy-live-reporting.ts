@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import type { LiveReporting } from '../api.ts';
 import type * as Live from '../live/main.ts';
 
@@ -35,7 +34,7 @@ export class LazyLiveReporting implements LiveReporting {
 
   #load(): Live.LiveCall {
     if (this.#live) return this.#live;
-    const { LiveCall }: typeof Live = createRequire(__filename)('./live.cjs');
+    const { LiveCall }: typeof Live = require(`${__dirname}/live.cjs`);
     return (this.#live = new LiveCall(this.#properties, this.#warn));
   }
 }
