@@ -199,6 +199,25 @@ test('a keyword project may be a zip, or the package folder itself with the work
   expect(await user.execute(['--localAgentWorkDir=work'])).toMatchObject({ code: 0 });
 });
 
+test('a node_modules that is shipped is pointed out, unless it is meant or ignored', async ({ user }) => {
+  user.write(
+    packageOf({ Plan: testCase(call('Use')) }, "exports.Use = () => require('tool');", {
+      'project/node_modules/tool/index.js': '',
+    }),
+  );
+  expect(await user.execute()).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('List node_modules in .apignore'),
+  });
+  expect(await user.execute(['-ep', 'skipNpmInstall=true'])).toMatchObject({ code: 0, stderr: '' });
+  user.write({ '.apignore': 'node_modules' });
+  expect(await user.execute()).toMatchObject({
+    code: 1,
+    stderr: '',
+    stdout: expect.stringContaining("Cannot find module 'tool'"),
+  });
+});
+
 test('stride init writes a package that passes and type-checks, and overwrites nothing', async ({ user }) => {
   expect((await user.stride(['init']).ended).code).toBe(0);
   expect(await user.execute()).toMatchObject({

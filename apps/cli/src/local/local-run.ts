@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
 import type { AutomationPackage, NodeKeyword } from '@stride/automation-package';
 import type { GridExecution, Provisioning } from '@stride/grid';
@@ -121,12 +121,22 @@ export class LocalRun {
   #snapshot({ project }: NodeKeyword): Promise<FileVersion> {
     let snapshot = this.#snapshots.get(project);
     if (!snapshot) {
-      const { automationPackage, slot } = this.#parts;
+      const { automationPackage, slot, options, terminal } = this.#parts;
       const source = path.join(automationPackage.root, project);
       // The work directory may lie inside the project.
       const workDirectory = path.relative(realpathSync(source), slot.home).replaceAll(path.sep, '/');
       const skip = (file: string) =>
         file === workDirectory || automationPackage.isIgnored(path.posix.join(project, file));
+      if (
+        existsSync(path.join(source, 'node_modules')) &&
+        !skip('node_modules') &&
+        !options.parameters.skipNpmInstall
+      ) {
+        const modules = path.posix.join(project, 'node_modules');
+        terminal.warn(
+          `${modules} is copied to the agent after every edit, which is slow. List node_modules in .apignore.`,
+        );
+      }
       snapshot = this.#embeddedGrid().then(({ grid }) => grid.files.add(source, skip));
       this.#snapshots.set(project, snapshot);
     }
