@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { flag, text, wholeNumber, withoutEmpty } from '@stride/config';
+import { flag, text, wholeNumber } from '@stride/config';
 import type { Path, Problem, YamlSource } from '@stride/config';
 import { DEFAULT_CALL_TIMEOUT_MS, nearest, suggest } from '@stride/protocol';
 import { isDirectory, isInside } from '@stride/system';
@@ -78,7 +78,7 @@ export function readKeyword(
   if (isExpression(given.callTimeout)) {
     return refused("'callTimeout' is an expression, and expressions are not supported. Write a number.");
   }
-  const fields = source.check(nodeKeyword, withoutEmpty(given), at);
+  const fields = source.check(nodeKeyword, given, at);
   if (!fields) return undefined;
   if (fields.executeLocally) return refused("'executeLocally' is not supported. Node keywords run on an agent.");
   const project = path.posix.join('.', fields.jsfile).replace(/\/$/, '');

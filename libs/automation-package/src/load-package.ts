@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { readText, text, throwIfAny, withoutEmpty, YamlSource } from '@stride/config';
+import { readText, text, throwIfAny, YamlSource } from '@stride/config';
 import type { Path, Problem } from '@stride/config';
 import { InputError, isObject } from '@stride/protocol';
 import * as z from 'zod';
@@ -10,7 +10,8 @@ import { readKeyword } from './keywords.ts';
 import type { Keyword } from './keywords.ts';
 import { NodeReader } from './node-reader.ts';
 import type { Plan } from './plan.ts';
-import { checkStrayKeys, itemsOf } from './reading.ts';
+import { checkStrayKeys, fieldsOf, itemsOf } from './reading.ts';
+import { STEP_SCALARS } from './step-scalars.ts';
 
 export interface AutomationPackage {
   name: string;
@@ -49,14 +50,14 @@ export function findDescriptor(root: string): string | undefined {
 /** Reads the package around a descriptor, and throws all of its mistakes at once. They name the file as `shownAs`. */
 export async function loadPackage(descriptor: string, shownAs: string): Promise<AutomationPackage> {
   const root = path.dirname(descriptor);
-  const source = new YamlSource(shownAs, readText(descriptor, shownAs));
-  const data = withoutEmpty(source.data);
-  if (!isObject(data)) {
+  const source = new YamlSource(shownAs, readText(descriptor, shownAs), STEP_SCALARS);
+  if (!isObject(source.data)) {
     throw new InputError(
       'INVALID_FILE',
       `${shownAs}:1:1: The descriptor must be a map with 'name', 'keywords' and 'plans'.`,
     );
   }
+  const data = fieldsOf(source, source.data, []);
   checkStrayKeys(source, data, [], KEYS, () => false);
   for (const key of UNSUPPORTED_KEYS) {
     if (itemsOf(source, data[key], [key]).length > 0) source.report([key], `'${key}' is not supported.`);
@@ -81,7 +82,7 @@ export async function loadPackage(descriptor: string, shownAs: string): Promise<
 }
 
 function readPlan(source: YamlSource, value: unknown, at: Path, nextId: () => number): Plan | undefined {
-  const fields = source.check(planFields, withoutEmpty(value), at);
+  const fields = source.check(planFields, isObject(value) ? fieldsOf(source, value, at) : value, at);
   // The nodes are read even when the plan's own keys are wrong, so that all mistakes are shown together.
   const given = isObject(value) ? value.root : undefined;
   const reader = new NodeReader(source, nextId);

@@ -1,4 +1,4 @@
-import { flag, withoutEmpty } from '@stride/config';
+import { flag } from '@stride/config';
 import type { Path, Problem, YamlSource } from '@stride/config';
 import { isObject, suggest } from '@stride/protocol';
 import * as z from 'zod';
@@ -6,12 +6,10 @@ import { CONTROLS, isControl, UNSUPPORTED_CONTROLS } from './controls.ts';
 import type { Control } from './controls.ts';
 import { BLOCKS } from './plan.ts';
 import type { Block, BlockName, PlanNode } from './plan.ts';
-import { checkStrayKeys, isExpression, itemsOf, soleEntry } from './reading.ts';
+import { checkStrayKeys, fieldsOf, isExpression, itemsOf, soleEntry } from './reading.ts';
 
 const block = z.strictObject({ continueOnError: flag.default(false), steps: z.unknown().optional() });
 const SUPPORTED = Object.keys(CONTROLS);
-/** Read as they were typed: `expected: 1.10` means the text 1.10. */
-const TEXT_FIELDS = ['nodeName', 'keyword', 'actual', 'expected', 'customErrorMessage'];
 /** Step 26 knew these on a session, and later versions ignore them. */
 const RETIRED_FIELDS = ['dockerImage', 'containerUser', 'containerCommand'];
 
@@ -34,7 +32,7 @@ export class NodeReader {
     if (!entry) return undefined;
     const [control, given] = entry;
     const path = [...outerPath, control];
-    if (isControl(control)) return this.#readControl(control, Object(withoutEmpty(given)), path);
+    if (isControl(control)) return this.#readControl(control, given, path);
     if (UNSUPPORTED_CONTROLS.includes(control)) {
       this.#refuse(path, `The control '${control}' is not supported. Stride runs: ${SUPPORTED.join(', ')}.`);
     } else {
@@ -56,11 +54,6 @@ export class NodeReader {
       known,
       (key) => typeof given[key] === 'object' && !RETIRED_FIELDS.includes(key),
     );
-    for (const key of TEXT_FIELDS) {
-      if (typeof given[key] === 'number' || typeof given[key] === 'boolean') {
-        given[key] = source.typedText([...path, key]) ?? given[key];
-      }
-    }
 
     const isRefused = this.#refuseFields(control, given, path);
     const fields = isRefused ? undefined : source.check(schema, given, path);
@@ -89,7 +82,7 @@ export class NodeReader {
     if (!isObject(value) || this.#refuseExpressions(value.continueOnError, [...path, 'continueOnError'], 0, 0)) {
       return undefined;
     }
-    const fields = this.#source.check(block, withoutEmpty(value), path);
+    const fields = this.#source.check(block, fieldsOf(this.#source, value, path), path);
     return (
       fields && { continueOnError: fields.continueOnError, steps: this.#readList(fields.steps, [...path, 'steps']) }
     );

@@ -24,7 +24,7 @@ export function soleEntry(
     const remedy = `Indent it further if it is a field of '${first[0]}', or make it a list item of its own.`;
     source.report([...path, second[0]], `'${second[0]}' stands beside '${first[0]}'. ${remedy}`);
   } else if (first[1] === null || isObject(first[1])) {
-    return [first[0], first[1] ?? {}];
+    return [first[0], fieldsOf(source, first[1] ?? {}, [...path, first[0]])];
   } else {
     source.report([...path, first[0]], `'${first[0]}' must hold a map of fields, as in '${example}'.`);
   }
@@ -49,6 +49,18 @@ export function checkStrayKeys(
       source.report([...path, key], `Unknown key '${key}'. The valid keys are: ${known.join(', ')}.`);
     else source.warn([...path, key], `The unknown key '${key}' is ignored.`);
   }
+}
+
+/** The fields that hold text. `expected: 1.10` means the text 1.10, and a plan named `No` is not named false. */
+const TEXT_FIELDS = `name nodeName keyword actual expected customErrorMessage categories jsfile routing item localItem
+  userItem`.split(/\s+/);
+
+/** A map's fields without the empty ones, and with text as it was typed. */
+export function fieldsOf(source: YamlSource, map: Record<string, unknown>, path: Path): Record<string, unknown> {
+  const entries = Object.entries(map).filter(([, value]) => value !== null);
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, TEXT_FIELDS.includes(key) ? source.asTyped(value, [...path, key]) : value]),
+  );
 }
 
 export function isExpression(value: unknown): boolean {

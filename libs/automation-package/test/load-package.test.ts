@@ -66,6 +66,35 @@ test('quoted text may go on without indentation, as Step allows, and later lines
   );
 });
 
+// The right values are those of Step's parser, Jackson 2.17 on SnakeYAML 2.2.
+test('unquoted inputs mean what they mean to Step, and names stay as they were typed', async () => {
+  const typed = 'yes No ON off y tRue 010 -010 08 0o17 0x1F 0b11 1_000 1_0.5 1:30 1e3 1.10 2024-01-02'.split(' ');
+  const read = [
+    true,
+    false,
+    true,
+    false,
+    'y',
+    'tRue',
+    8,
+    -8,
+    '08',
+    '0o17',
+    31,
+    3,
+    1000,
+    10.5,
+    '1:30',
+    1000,
+    1.1,
+    '2024-01-02',
+  ];
+  const node = `callKeyword: { keyword: Pay, skipNode: no, inputs: [on: [${typed.join(', ')}, "yes"]] }`;
+  const { plans } = await load(withNode(node).replace('name: Plan', 'name: No\n    categories: [on, 007]'));
+  const fields = { skipNode: false, inputs: { on: [...read, 'yes'] } };
+  expect(plans[0]).toMatchObject({ name: 'No', categories: ['on', '007'], root: { children: [{ fields }] } });
+});
+
 test('anchors and merge keys work', async () => {
   const { plans } = await load(
     withNode(
@@ -114,6 +143,8 @@ test.for([
   [GOOD.replace('    root', '\troot'), 'p.yaml:6:1: This line is indented with a tab.'],
   [`${GOOD}name: again`, 'p.yaml:10:1: This key is given twice.'],
   [`${GOOD}---\nname: second`, 'p.yaml:10:1: A second YAML document starts here.'],
+  [GOOD.replace('name: shop', 'name:\u00a0shop'), 'p.yaml:1:6: This is a no-break space.'],
+  [withNode('assert: { expected:80 }'), "p.yaml:9:23: Put a space after the ':' here."],
   ['', 'The descriptor must be a map'],
   [Buffer.from(`\uFEFF${GOOD}`, 'utf16le'), 'p.yaml is not UTF-8 text.'],
   [withNode('&loop { sequence: { children: [*loop] } }'), 'nested more than 300 levels deep'],

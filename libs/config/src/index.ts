@@ -1,5 +1,6 @@
 export * from './fields.ts';
 export * from './load-config.ts';
+export type { ScalarRule } from './parse-yaml.ts';
 export * from './problems.ts';
 export * from './read-text.ts';
 export * from './yaml-source.ts';

@@ -2,7 +2,7 @@ import { InputError, isObject } from '@stride/protocol';
 import type * as z from 'zod';
 import { throwIfAny } from './problems.ts';
 import { readText } from './read-text.ts';
-import { withoutEmpty, YamlSource } from './yaml-source.ts';
+import { YamlSource } from './yaml-source.ts';
 import type { Path } from './yaml-source.ts';
 
 export interface ServiceArguments {
@@ -72,8 +72,9 @@ export function loadConfig<Schema extends z.ZodType>(
     if (typeof value === 'string') return fillText(value, path);
     if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
     if (!isObject(value)) return value;
-    const entries = Object.entries(value).map(([key, item]) => [fillText(key, path), fill(item, [...path, key])]);
-    return withoutEmpty(Object.fromEntries(entries));
+    // A key with no value, such as `attributes:`, means the same as no key.
+    const entries = Object.entries(value).filter(([, item]) => item !== null);
+    return Object.fromEntries(entries.map(([key, item]) => [fillText(key, path), fill(item, [...path, key])]));
   };
 
   const data = fill(source.data ?? {}, []);

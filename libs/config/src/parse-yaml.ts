@@ -1,5 +1,5 @@
 import { isScalar, LineCounter, parseDocument, visit } from 'yaml';
-import type { Document, YAMLError } from 'yaml';
+import type { Document, ScalarTag, YAMLError } from 'yaml';
 
 export interface ParsedYaml {
   document: Document;
@@ -8,17 +8,32 @@ export interface ParsedYaml {
   error: { offset: number; message: string } | undefined;
 }
 
+/** Reads an unquoted value that matches the pattern in another way than YAML 1.2 does. The first match counts. */
+export type ScalarRule = [pattern: RegExp, read: (text: string) => unknown];
+
 /** Each costs one more parse of the file. */
 const MAX_REPAIRS = 50;
 
 /** Parses YAML as leniently as Step does, keeping every line's number. */
-export function parseYaml(content: string): ParsedYaml {
-  return parse(content.replace(/\r(?!\n)/g, '\n'), MAX_REPAIRS);
+export function parseYaml(content: string, rules: readonly ScalarRule[]): ParsedYaml {
+  const tags = rules.map(([test, resolve]) => ({ tag: '!stride', default: true, test, resolve }));
+  const parsed = parse(content.replace(/\r(?!\n)/g, '\n'), tags, MAX_REPAIRS);
+  // Text copied from a web page has these, and the parser's own complaint is then far from the cause.
+  const offset = parsed.error ? content.search(/(?<=^ *|^ *-|\w:)\u00a0/m) : -1;
+  return offset < 0
+    ? parsed
+    : { ...parsed, error: { offset, message: 'This is a no-break space. YAML needs a plain one.' } };
 }
 
-function parse(text: string, repairsLeft: number): ParsedYaml {
+function parse(text: string, tags: ScalarTag[], repairsLeft: number): ParsedYaml {
   const lines = new LineCounter();
-  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, stringKeys: true });
+  const document = parseDocument(text, {
+    lineCounter: lines,
+    prettyErrors: false,
+    merge: true,
+    stringKeys: true,
+    customTags: (standard) => [...tags, ...standard],
+  });
   const isEmptyTail = ({ code, pos }: YAMLError) =>
     code === 'MULTIPLE_DOCS' &&
     text
@@ -30,7 +45,7 @@ function parse(text: string, repairsLeft: number): ParsedYaml {
   const error = document.errors.find((one) => !isEmptyTail(one)) ?? badTag;
   const repair = error && repairsLeft > 0 ? indentQuotedLines(text, error) : undefined;
   if (repair) {
-    const repaired = parse(repair.text, repairsLeft - 1);
+    const repaired = parse(repair.text, tags, repairsLeft - 1);
     // An error on the quote's last line means that the quote really was left open.
     if (!repaired.error || repaired.error.offset > repair.lineEnd) return repaired;
   }

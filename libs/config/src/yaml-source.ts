@@ -3,6 +3,7 @@ import { isAlias, isMap, isNode, isScalar, isSeq } from 'yaml';
 import type { Document, LineCounter } from 'yaml';
 import * as z from 'zod';
 import { parseYaml } from './parse-yaml.ts';
+import type { ScalarRule } from './parse-yaml.ts';
 import { throwIfAny } from './problems.ts';
 import type { Position, Problem } from './problems.ts';
 
@@ -21,9 +22,9 @@ export class YamlSource {
   readonly #document: Document;
 
   /** Throws if the text is not YAML. Errors never quote the text, which may hold secrets. */
-  constructor(file: string, content: string) {
+  constructor(file: string, content: string, rules: readonly ScalarRule[] = []) {
     this.#file = file;
-    const { document, lines, error } = parseYaml(content);
+    const { document, lines, error } = parseYaml(content, rules);
     this.#document = document;
     this.#lines = lines;
     if (error) throwIfAny([{ ...this.#positionAt(error.offset), message: error.message }]);
@@ -70,10 +71,14 @@ export class YamlSource {
     return this.#positionAt(this.#find(path, false).offset);
   }
 
-  /** A number or boolean as it was typed, such as `1.10` or `007`. */
-  typedText(path: Path): string | undefined {
-    const { node } = this.#find(path, true);
-    return isScalar(node) ? node.source : undefined;
+  /** The value found at `path`, with each number and boolean in it as it was typed, such as `1.10`, `007` or `no`. */
+  asTyped(value: unknown, path: Path): unknown {
+    if (Array.isArray(value)) return value.map((item, index) => this.asTyped(item, [...path, index]));
+    if (isObject(value)) {
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.asTyped(item, [...path, key])]));
+    }
+    const { node } = typeof value === 'number' || typeof value === 'boolean' ? this.#find(path, true) : {};
+    return isScalar(node) ? node.source : value;
   }
 
   #find(path: Path, followAliases: boolean): { node: unknown; offset: number } {
@@ -99,11 +104,6 @@ export class YamlSource {
     const { line, col } = this.#lines.linePos(offset);
     return { file: this.#file, line: Math.max(line, 1), column: col };
   }
-}
-
-/** A key with no value, such as `attributes:`, means the same as no key. */
-export function withoutEmpty(value: unknown): unknown {
-  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, member]) => member !== null)) : value;
 }
 
 function startOf(node: unknown): number | undefined {
