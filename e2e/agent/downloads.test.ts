@@ -185,6 +185,8 @@ describe('archives', () => {
         .call('Read', { file: Object.keys(links).at(-1) }, { properties: { skipNpmInstall: 'true' } });
     };
     expect((await read({ 'node_modules/.bin/tool': '../tool/cli.js' })).payload).toEqual({ text: 'target' });
+    expect((await read({ current: 'built-later' })).error).toContain('ENOENT');
+    expect(findFiles(dir, /cache-v1\/\w+\/current$/)).toHaveLength(1);
     for (const links of [
       { out: '../..' },
       { out: dir },
@@ -322,6 +324,18 @@ describe('the cache', () => {
       expect((await agent.token(version(number)).call('Echo')).error).toBeUndefined();
     const prepared = () => findFiles(dir, /cache-v1\/\w+\/data\.txt$/).map((file) => fs.readFileSync(file, 'utf8')[0]);
     await expect.poll(() => prepared().toSorted()).toEqual(['0', '5', '6']);
+  });
+
+  test('idle shared workers are ended when their projects keep the cache over its limit', async ({
+    dir,
+    grid,
+    startAgent,
+  }) => {
+    const agent = await startAgent({ agentForker: { enabled: false }, fileManagerConfiguration: { maxSizeMb: 1.5 } });
+    for (let number = 1; number <= 4; number++) {
+      await agent.token(grid.addProject({ ...FILES, 'data.txt': String(number).repeat(2 ** 20) })).call('Echo');
+    }
+    await expect.poll(() => findFiles(dir, /cache-v1\/\w+\/data\.txt$/)).toHaveLength(1);
   });
 
   test('F93 a second agent in the same directory is refused, and the first goes on', async ({

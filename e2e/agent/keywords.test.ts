@@ -404,6 +404,35 @@ describe('stopping a keyword', () => {
     expect([(await session.call('Echo')).error, isAlive(pid)]).toEqual([undefined, false]);
   });
 
+  test('a keyword that hears its signal and then blocks is killed as quickly', async ({ grid, startAgent }) => {
+    const session = await withBody(
+      { grid, startAgent },
+      'await new Promise((resolve) => (context.signal.onabort = resolve)); await sleep(50); for (;;);',
+    );
+    await session.call('Echo');
+    await session.call('K', {}, { timeoutMs: 300 });
+    expect((await session.call('Echo', {}, { timeoutMs: 4_000 })).error).toBeUndefined();
+  });
+
+  test('a keyword whose file loads too slowly is not started after its call has timed out', async ({
+    dir,
+    grid,
+    startAgent,
+  }) => {
+    const session = await withBody(
+      { grid, startAgent },
+      '',
+      {},
+      'for (const end = Date.now() + 1_500; Date.now() < end; );',
+    );
+    await session.call('Echo');
+    await session.reserve();
+    expect((await session.call('Sleep', { started: `${dir}/started` }, { timeoutMs: 1_400 })).error).toContain(
+      'timed out',
+    );
+    expect([(await session.call('Echo')).error, fs.existsSync(`${dir}/started`)]).toEqual([undefined, false]);
+  });
+
   test('a keyword that ends on its signal keeps its session, and one that does not has its resources closed', async ({
     dir,
     grid,
@@ -429,7 +458,7 @@ describe('stopping a keyword', () => {
   });
 
   test.for([
-    ['F69 an interruption', (session) => session.interrupt(), 204, 'the controller asked for it'],
+    ['F69 an interruption', (session) => session.interrupt(), 204, 'its caller asked for it'],
     ['F71 a release', (session) => session.release(), 200, 'its token was released'],
   ])('%s ends the call and its keyword', async ([, stop, status, reason], { dir, grid, startAgent }) => {
     const session = await withBody({ grid, startAgent }, '');

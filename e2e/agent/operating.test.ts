@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import { BASICS, pidIn, test } from '../support/agent-fixture.ts';
 import { linesOf, writeFiles } from '../support/files.ts';
-import { bearer, startMockGrid } from '../support/mock-grid.ts';
+import { bearer, callBody, startMockGrid } from '../support/mock-grid.ts';
 import { descendantsOf, isAlive, until } from '../support/processes.ts';
 import { freePort } from '../support/servers.ts';
 
@@ -190,6 +190,7 @@ describe('configuration', () => {
     ],
     ['F106', `gridSecurity:\n  jwtSecretKey: |${SECRET}`, 'conf.yaml:2:'],
     ['F106', `${TOKENS}gridHost: http://127.0.0.1:1\ngridSecurity: {jwtSecretKey:${SECRET}}`, 'conf.yaml:3:'],
+    ['F106', `${TOKENS}gridHost: http://user:${SECRET}@127.0.0.1:1`, "'gridHost' must not hold a user or password."],
     ['F101', `${START}${TOKENS}ssl: true`, "conf.yaml:5:1: 'ssl' needs a keyStorePath."],
   ])(
     '%s bad configuration %# is refused, without showing the secret',
@@ -301,7 +302,7 @@ describe('security', () => {
   });
 
   const SHOW = {
-    'package.json': { scripts: { postinstall: 'env > install-env' } },
+    'package.json': { scripts: { postinstall: 'env > install-env && touch "$HOME"' } },
     'keywords/k.js': `${BASICS} exports.K = (i, output) => { fs.writeFileSync('own', ''); output.send({ uid: process.getuid(), env: process.env, installEnv: fs.readFileSync('install-env', 'utf8') }); };`,
   };
 
@@ -401,6 +402,22 @@ describe('stopping', () => {
     agent.child.kill('SIGTERM');
     expect((await running).error).toBe('Keyword execution was interrupted: the agent is stopping.');
     expect([(await agent.ended).code, linesOf(`${dir}/closed`)]).toEqual([0, ['closed']]);
+  });
+
+  test('a reply that is still being sent is not cut off', async ({ grid, startAgent }) => {
+    const agent = await startAgent();
+    const project = grid.addProject(
+      "exports.K = (i, output) => output.attach({ name: 'big', hexContent: Buffer.alloc(3e7) });",
+    );
+    const response = await fetch(`${agent.url}/token/${agent.token().id}/process`, {
+      method: 'POST',
+      body: JSON.stringify(callBody(project, 'K')),
+    });
+    agent.child.kill('SIGTERM');
+    await sleep(1_000);
+    expect([(await response.json()).payload.attachments[0].hexContent.length, (await agent.ended).code]).toEqual([
+      4e7, 0,
+    ]);
   });
 
   test('where maintenance is refused, heartbeats stop instead', async ({ grid, startAgent }) => {

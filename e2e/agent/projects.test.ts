@@ -15,6 +15,12 @@ beforeAll(async () => {
   registry = await startRegistry({
     'greet@1.0.0': { 'index.js': 'module.exports = "hello 1.0"' },
     'greet@1.1.0': { 'index.js': 'module.exports = "hello 1.1"' },
+    'generator@1.0.0': {
+      'package.json': {
+        hasInstallScript: true,
+        scripts: { postinstall: 'cp "$INIT_CWD/schema.txt" client.txt && echo made >> "$INIT_CWD/made.txt"' },
+      },
+    },
     '@tools/shout@1.0.0': {
       'package.json': { bin: { shout: 'index.js' } },
       'index.js': '#!/usr/bin/env node\nconsole.log("HEY")',
@@ -98,16 +104,43 @@ describe('finding keywords', () => {
       { 'keywords/k.js': "module.exports = new (class { K(input, output) { output.add('said', 'hi'); } })();" },
     ],
     [
-      'JavaScript shipped beside its TypeScript',
-      { 'keywords/k.js': say('K', 'hi'), 'keywords/k.ts': 'export const K = () => {};' },
-    ],
-    [
       'a package.json with a byte order mark',
       { 'package.json': '\uFEFF{"step": {"keywords": "k"}}\r\n', 'k/k.js': say('K', 'hi') },
     ],
   ])('%s', async ([, files], { callOnce }) => {
     expect(await callOnce(files, 'K')).toMatchObject({ payload: { said: 'hi' }, attachments: [] });
   });
+
+  test.for([
+    [
+      'keywords/k.js runs in place of keywords/k.ts',
+      { 'keywords/k.js': say('K', 'hi'), 'keywords/k.ts': 'export const K = () => {};' },
+    ],
+    [
+      'tsconfig.json: Cannot find base config file "../base.json"',
+      { 'tsconfig.json': { extends: '../base.json' }, 'keywords/a.ts': '', 'keywords/k.js': say('K', 'hi') },
+    ],
+    [
+      'lib@file:../lib lies outside the project',
+      { 'package.json': { dependencies: { lib: 'file:../lib' } }, 'keywords/k.js': say('K', 'hi') },
+    ],
+  ])('a project runs with the warning: %s', async ([warning, files], { callOnce }) => {
+    expect(await callOnce(files, 'K')).toMatchObject({
+      payload: { said: 'hi' },
+      logs: { 'warnings.log': expect.stringContaining(warning) },
+    });
+  });
+
+  test.for(['js', 'mjs'])(
+    'a .%s file that failed to load is tried again by the next call',
+    async (extension, { dir, grid, startAgent }) => {
+      const source = `process.getBuiltinModule('fs').readFileSync('${dir}/needed'); ${extension === 'js' ? 'exports.K' : 'export const K'} = () => {};`;
+      const session = await (await startAgent()).reserve(grid.addProject({ [`keywords/k.${extension}`]: source }));
+      expect((await session.call('K')).error).toContain('ENOENT');
+      fs.writeFileSync(`${dir}/needed`, '');
+      expect((await session.call('K')).error).toBeUndefined();
+    },
+  );
 
   test('F8 of two keywords with one name the first runs, with a warning', async ({ callOnce }) => {
     const { payload, logs } = await callOnce({ 'keywords/b.js': say('K', 'b'), 'keywords/a.js': say('K', 'a') }, 'K');
@@ -215,6 +248,28 @@ describe('installing', () => {
     expect(await installsAfter(withGreet({}, { 'package-lock.json': lockOfGreet() }))).toBe(2);
     expect(await installsAfter(withGreet({}, { '.npmrc': `${registry.npmrc}fund=false` }))).toBe(3);
     expect([await installsAfter(local('a')), await installsAfter(local('b'))]).toEqual([4, 5]);
+  });
+
+  test("a dependency's install script sees and may write each version's own files", async ({ grid, startAgent }) => {
+    const agent = await startAgent();
+    for (const schema of ['one', 'two']) {
+      const session = await agent.reserve(
+        grid.addProject(withGreet({ dependencies: { generator: '1.0.0' } }, { 'schema.txt': schema })),
+      );
+      const read = async (file) => (await session.call('Read', { file })).payload.text;
+      expect([await read('node_modules/generator/client.txt'), await read('made.txt')]).toEqual([schema, 'made\n']);
+    }
+  });
+
+  test('an install that left dev dependencies out is not reused by an agent that wants them', async ({
+    grid,
+    startAgent,
+  }) => {
+    const project = grid.addProject(withGreet({ dependencies: undefined, devDependencies: { greet: '1.0.0' } }));
+    const production = await startAgent({}, { env: { NODE_ENV: 'production' } });
+    expect((await production.token(project).call('Greet')).error).toContain("Cannot find module 'greet'");
+    production.child.kill('SIGKILL');
+    expect((await (await startAgent()).token(project).call('Greet')).payload).toEqual({ said: 'hello 1.0' });
   });
 
   test('F14 a lock file that disagrees is a warning, and in strict mode an error', async ({ grid, startAgent }) => {

@@ -13,7 +13,7 @@ const PROCESSES = `${BASICS}
     const shell = spawn('sh', ['-c', 'sleep 600 & echo $!; wait']);
     session.set('shell', shell);
     const grandchild = Number(await new Promise((resolve) => shell.stdout.once('data', resolve)));
-    const others = [spawn('sleep', ['600']), spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }), spawn('sleep', ['600'], { env: { PATH: process.env.PATH } })];
+    const others = [spawn('sleep', ['600']), spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }), spawn('sleep', ['600'], { detached: true, env: { PATH: process.env.PATH } })];
     output.add('pids', [process.pid, shell.pid, grandchild, ...others.map(({ pid }) => pid)]);
   };
   exports.Visit = async (input, output, session) => output.add('text', await (await fetch('http://127.0.0.1:' + session.server.address().port)).text());`;
@@ -124,6 +124,20 @@ describe('sessions', () => {
   });
 });
 
+test('an agent that runs out of file descriptors fails calls, and goes on', async ({ grid, startAgent }) => {
+  const prefix = ['sh', '-c', 'ulimit -n 70 && exec "$@"', 'sh'];
+  const [agent, project] = [await startAgent({ tokenGroups: [{ capacity: 24 }] }, { prefix }), grid.addProject(BASICS)];
+  await agent.token(project).call('Echo');
+  // One request at a time, so that the test needs no new connection once there is no descriptor for it.
+  const sessions = [];
+  for (const index of agent.registration.tokens.keys()) sessions.push(await agent.reserve(project, index));
+  const results = [];
+  for (const session of sessions) results.push(await session.call('Echo'));
+  expect(results.filter(({ error }) => error?.includes('EMFILE')).length).toBeGreaterThan(0);
+  for (const session of sessions) await session.release();
+  expect((await agent.token(project).call('Echo')).error).toBeUndefined();
+});
+
 describe('requests', () => {
   test.for(['no-such-token', 'push', '__proto__'])(
     'F84 F85 the unknown token %s is answered as Step does, and logged',
@@ -190,7 +204,7 @@ describe('requests', () => {
 
 describe('shared mode', () => {
   const shared = (more = {}) => ({
-    agentForker: { enabled: false, sharedWorkers: 1, terminationGracePeriodMs: 1_000 },
+    agentForker: { enabled: false, sharedWorkers: 1, shutdownTimeoutMs: 4_000, terminationGracePeriodMs: 500 },
     ...more,
   });
   const SOURCE = `${BASICS}
@@ -198,6 +212,7 @@ describe('shared mode', () => {
     exports.Module = (input, output) => output.add('calls', ++calls);
     exports.Throw = () => void setTimeout(() => { throw new Error('late'); }, 50);
     exports.Reject = () => void Promise.reject(new Error('stray'));
+    exports.Block = (input) => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, input.ms);
     exports.Exit = () => process.exit(3);
     exports.Spin = () => { for (;;); };`;
 
@@ -242,7 +257,10 @@ describe('shared mode', () => {
     const running = neighbour.call('Sleep', { ms: 1_000 });
     expect((await culprit.call('Reject')).error).toBe('Unhandled promise rejection: stray');
     await culprit.call('Throw');
-    expect((await running).error).toBeUndefined();
+    expect(await running).toMatchObject({
+      error: undefined,
+      logs: { 'warnings.log': expect.stringContaining('perhaps by this call: late') },
+    });
     expect((await culprit.call('Echo')).error).toBe("Uncaught exception from a previous keyword: late (after 'Throw')");
   });
 
@@ -258,9 +276,38 @@ describe('shared mode', () => {
     ]);
   });
 
+  test("a timeout does not kill a neighbour's synchronous work, and those who wait behind it are told", async ({
+    grid,
+    startAgent,
+  }) => {
+    const [impatient, neighbour, agent] = await twoSessions({ grid, startAgent });
+    const third = await agent.reserve(grid.addProject(SOURCE), 2);
+    await third.call('Echo');
+    const waits = [
+      impatient.call('Sleep', { ms: 5_000 }, { timeoutMs: 500 }),
+      third.call('Sleep', { ms: 5_000 }, { timeoutMs: 1_500 }),
+    ];
+    expect((await neighbour.call('Block', { ms: 2_500 })).error).toBeUndefined();
+    expect((await waits[1]).error).toBe(
+      'Keyword execution timed out after 1400ms, while a keyword was blocking its shared worker',
+    );
+  });
+
+  test('timeouts among long sessions at most double the number of workers', async ({ grid, startAgent }) => {
+    const [agent, project] = [await startAgent(shared({ tokenGroups: [{ capacity: 5 }] })), grid.addProject(SOURCE)];
+    const pids = new Set();
+    for (const index of [1, 2, 3, 4]) {
+      pids.add((await (await agent.reserve(project, index)).call('Pid')).payload.pid);
+      const culprit = await agent.reserve(project);
+      await culprit.call('Sleep', { ms: 60_000 }, { timeoutMs: 200 });
+      await culprit.release();
+    }
+    expect(pids.size).toBe(2);
+  });
+
   test.for([
     ['Exit', 'exited with code 3'],
-    ['Spin', 'was blocked by a keyword, and had to be killed'],
+    ['Spin', 'was blocked by a session that shared it, and had to be terminated'],
   ])(
     'after %s the neighbours are told that their shared worker %s',
     async ([keyword, how], { dir, grid, startAgent }) => {

@@ -22,6 +22,7 @@ import { WorkerPool } from './workers/worker-pool.ts';
 const LATE_GRANT_MS = 300;
 /** What sessions get to close in when the agent must go at once. */
 const HURRIED_CLOSE_MS = 2_000;
+const LAST_REPLIES_MS = 15_000;
 const SHORTEST_SWEEP_MS = 100;
 
 interface Parts {
@@ -64,6 +65,7 @@ export class Agent {
     const sessionRoot = await SessionRoot.open(sessionsParent, agentForker.user, logger);
     const client = new PeerClient(key, settings.gridConnectTimeout);
     const env = keywordEnvironment(settings, secretVariables);
+    if (agentForker.user) env.HOME = sessionRoot.makeHome();
     const agent = new Agent({ settings, logger, cache, sessionRoot, server, client, env });
     try {
       await agent.#serve();
@@ -106,6 +108,7 @@ export class Agent {
     const [tokens, workers, link] = [this.#tokens, this.#workers, this.#link];
     const onCall = settings.exposeMetrics ? await addMetrics(server, { tokens, workers, cache, link }) : undefined;
     addTokenRoutes(server, { tokens, workers, logger, onCall });
+    cache.onPressure(() => workers.endIdleWorkers());
     addControlRoutes(server, {
       settings,
       tokens,
@@ -142,7 +145,11 @@ export class Agent {
     await Promise.race([closed, pause(Infinity, this.#hurry.signal)]);
     await settlesWithin(closed, HURRIED_CLOSE_MS);
     this.#projects.cancelPreparations();
-    await Promise.all([this.#workers.close(), closeServer(server), client.close()]);
+    await Promise.all([
+      this.#workers.close(),
+      closeServer(server, this.#hurry.signal.aborted ? HURRIED_CLOSE_MS : LAST_REPLIES_MS),
+      client.close(),
+    ]);
     await this.#projects.close();
     await Promise.all([cache.close(), sessionRoot.close()]);
     this.#dismissReaper();

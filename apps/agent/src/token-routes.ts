@@ -50,7 +50,7 @@ export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall
   });
 
   server.post<WithId>('/token/:id/interrupt-execution', (request, reply) => {
-    tokens.get(request.params.id)?.interrupt('the controller asked for it');
+    tokens.get(request.params.id)?.interrupt('its caller asked for it');
     return reply.code(204).send();
   });
 

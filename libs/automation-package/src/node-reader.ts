@@ -4,6 +4,7 @@ import { isObject, suggest } from '@stride/protocol';
 import * as z from 'zod';
 import { CONTROLS, isControl, UNSUPPORTED_CONTROLS } from './controls.ts';
 import type { Control } from './controls.ts';
+import { doubtsAbout } from './doubts.ts';
 import { BLOCKS } from './plan.ts';
 import type { Block, BlockName, PlanNode } from './plan.ts';
 import { checkStrayKeys, fieldsOf, isExpression, itemsOf, soleEntry } from './reading.ts';
@@ -63,6 +64,7 @@ export class NodeReader {
         "An assert runs no children. Move them up beside it, below the 'callKeyword'.",
       );
     }
+    for (const doubt of doubtsAbout(control, given)) source.warn(path, doubt);
     const children = this.#readList(given.children, [...path, 'children']);
     const blockEntries = blocks.map((name) => [name, this.#readBlock(name, given[name], [...path, name])]);
     if (!fields) return undefined;
@@ -83,9 +85,12 @@ export class NodeReader {
       return undefined;
     }
     const fields = this.#source.check(block, fieldsOf(this.#source, value, path), path);
-    return (
-      fields && { continueOnError: fields.continueOnError, steps: this.#readList(fields.steps, [...path, 'steps']) }
-    );
+    if (!fields) return undefined;
+    const steps = this.#readList(fields.steps, [...path, 'steps']);
+    if (name === 'before' && steps.length > 0 && steps.every((step) => step.fields.skipNode)) {
+      this.#source.warn(path, "Every step of this 'before' is skipped, so its node's own work is not run either.");
+    }
+    return { continueOnError: fields.continueOnError, steps };
   }
 
   #refuseFields(control: Control, given: Record<string, unknown>, path: Path): boolean {

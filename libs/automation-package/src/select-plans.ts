@@ -40,6 +40,7 @@ export function selectPlans(
       'categories',
     ),
   ];
+  const idle = selected.filter((plan) => calledKeywords(plan).size === 0);
   if (selected.length === 0) {
     const message = plans.length === 0 ? 'The package has no plans.' : 'The filters leave no plan to run.';
     throw new StrideError('NO_PLAN_SELECTED', message, { hint: warnings.join(' ') });
@@ -50,7 +51,10 @@ export function selectPlans(
       .map((name) => keywords.get(name))
       .flatMap((keyword) => (keyword?.kind === 'refused' ? keyword.refusal : []));
   throwIfAny([...new Set(selected.flatMap((plan) => [...plan.refusals, ...refusedKeywords(plan)]))]);
-  return { plans: selected.filter((plan): plan is RunnablePlan => plan.root !== undefined), warnings };
+  return {
+    plans: selected.filter((plan): plan is RunnablePlan => plan.root !== undefined),
+    warnings: [...warnings, ...idle.map(({ name }) => `The plan '${name}' calls no keyword.`)],
+  };
 }
 
 function unmatched(given: string[], known: string[], relation: string, plural: string): string[] {

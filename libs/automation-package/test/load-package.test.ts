@@ -198,6 +198,17 @@ test('stray keys that Step ignores and that hide nothing are warnings', async ()
   ]);
 });
 
+test.for([
+  ['assert: { actual: a, operator: CONTAINS }', "no 'expected'"],
+  ['assert: { operator: IS_NULL }', "no 'actual'"],
+  ['threadGroup: { maxDuration: 1000 }', "Add 'iterations: 0'"],
+  ['sequence: { before: { steps: [sequence: { skipNode: true }] } }', "Every step of this 'before' is skipped"],
+])('%s tests less than it seems to, which is a warning', async ([node, message]) => {
+  const loaded = await load(withNode(node));
+  expect(loaded.warnings).toMatchObject([{ line: 9, message: expect.stringContaining(message) }]);
+  expect(selectPlans(loaded, {}).warnings).toEqual(["The plan 'Plan' calls no keyword."]);
+});
+
 test('any edit of a descriptor loads, or is refused with a position', async () => {
   const insert = fc.constantFrom(
     '',

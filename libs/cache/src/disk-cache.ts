@@ -59,6 +59,7 @@ export class DiskCache {
   readonly #removals = new Set<Promise<void>>();
   readonly #removeListeners: ((directory: string) => void)[] = [];
   readonly #stop: () => void;
+  #relieve: (() => Promise<unknown>) | undefined;
 
   static async open(options: CacheOptions): Promise<DiskCache> {
     const files = new EntryFiles(options.directory);
@@ -103,11 +104,19 @@ export class DiskCache {
     this.#removeListeners.push(listener);
   }
 
+  /** `relieve` is called when eviction is not enough, to give up leases that are only kept for speed. */
+  onPressure(relieve: () => Promise<unknown>): void {
+    this.#relieve = relieve;
+  }
+
   /** Evicts what has been idle too long, then what the size limits require. */
   sweep(): void {
     try {
       this.#evict(this.#order.expired(Date.now(), (entry) => this.#options.timeToLiveMs(entry.kind)));
-      this.#keepWithinLimits();
+      if (!this.#keepWithinLimits())
+        void this.#relieve?.()
+          .then(() => this.#keepWithinLimits())
+          .catch(this.#options.onError);
     } catch (error) {
       this.#options.onError(error);
     }
@@ -120,6 +129,7 @@ export class DiskCache {
         return await write();
       } catch (cause) {
         if (errorCode(cause) !== 'ENOSPC' && errorCode(cause) !== 'EDQUOT') throw cause;
+        await this.#relieve?.();
         const evictable = this.#order.toFree(Infinity);
         this.#evict(evictable);
         await Promise.all(this.#removals);
@@ -248,14 +258,17 @@ export class DiskCache {
   #discard(entry: Entry): void {
     entry.discarded = true;
     this.#forget(entry, entry.names);
-    this.#files.unpublish(entry.id);
     if (entry.pins === 0) this.#evict([entry]);
+    else this.#files.unpublish(entry.id);
   }
 
-  #keepWithinLimits(): void {
+  /** Returns whether that could be done. */
+  #keepWithinLimits(): boolean {
     const { maxBytes, minFreeBytes } = this.#options;
     const shortfall = minFreeBytes > 0 ? minFreeBytes - this.#files.freeBytes() : 0;
-    this.#evict(this.#order.toFree(Math.max(this.#order.bytes - maxBytes, shortfall)));
+    const target = this.#order.bytes - Math.max(this.#order.bytes - maxBytes, shortfall);
+    this.#evict(this.#order.toFree(this.#order.bytes - target));
+    return this.#order.bytes <= target;
   }
 
   #evict(entries: readonly Entry[]): void {

@@ -67,9 +67,9 @@ export class EntryFiles {
     fs.rmSync(`${this.#markerOf(id)}.tmp`, { force: true });
   }
 
-  remove(id: string): Promise<void> {
+  async remove(id: string): Promise<void> {
     this.unpublish(id);
-    return removeTree(this.directoryOf(id));
+    await removeTree(this.directoryOf(id));
   }
 
   freeBytes(): number {

@@ -32,4 +32,5 @@ export const text = z
 /** Comes out without a trailing slash, since paths are appended to it. */
 export const baseUrl = text
   .refine((url) => /^https?:\/\//.test(url) && URL.canParse(url), 'must be a URL that starts with http:// or https://')
+  .refine((url) => !/^\w+:\/\/[^/]*@/.test(url), 'must not hold a user or password')
   .transform((url) => url.replace(/\/+$/, ''));

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { InputError } from '@stride/protocol';
-import { isInside, timeSlicer } from '@stride/system';
+import { timeSlicer } from '@stride/system';
+import { linkStaysInside } from './links.ts';
 import { withZip } from './zip-reader.ts';
 import type { Member, ZipReader } from './zip-reader.ts';
 
@@ -53,15 +54,10 @@ export function unzip(
       const descriptor = fs.openSync(target, 'w', mode & 0o100 ? 0o755 : 0o644);
       await member.read((chunk) => fs.writeFileSync(descriptor, chunk)).finally(() => fs.closeSync(descriptor));
     }
-    // Links come last, so that no file is written through one. A chain can leave where no single link does.
+    // Links come last, so that nothing is written through one.
     for (const { target, to, name } of links) {
-      if (path.isAbsolute(to) || !isInside(directory, path.resolve(path.dirname(target), to))) throw leaves(name);
+      if (!linkStaysInside(directory, target, to)) throw leaves(name);
       fs.symlinkSync(to, target);
-    }
-    const realRoot = fs.realpathSync.native(directory);
-    for (const { target, name } of links) {
-      if (!fs.existsSync(target)) fs.rmSync(target);
-      else if (!isInside(realRoot, fs.realpathSync.native(target))) throw leaves(name);
     }
   });
 }

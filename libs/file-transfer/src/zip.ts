@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { InputError } from '@stride/protocol';
 import { isInside, listTree } from '@stride/system';
 import type { TreeEntry } from '@stride/system';
+import { linkStaysInside } from './links.ts';
 import { saveStream } from './save-stream.ts';
 
 /** What goes into the archive of a directory. A link that leads outside it is replaced by its target's content. */
@@ -12,9 +13,10 @@ export function listForZip(root: string, skip: (relativePath: string) => boolean
     const link = path.join(root, relativePath);
     if (!fs.existsSync(link)) return false;
     const target = fs.readlinkSync(link);
-    const [realTarget, namedTarget] = [fs.realpathSync(link), path.resolve(path.dirname(link), target)];
-    const staysInside = !path.isAbsolute(target) && isInside(root, namedTarget) && fs.existsSync(namedTarget);
-    if (staysInside && fs.realpathSync(namedTarget) === realTarget) return false;
+    const [realTarget, namedTarget] = [fs.realpathSync.native(link), path.resolve(path.dirname(link), target)];
+    // Below a link that was followed, the names may lead somewhere else than the link does.
+    const isSame = fs.existsSync(namedTarget) && fs.realpathSync.native(namedTarget) === realTarget;
+    if (isSame && linkStaysInside(root, link, target)) return false;
     if (!isInside(realTarget, fs.realpathSync(path.dirname(link)))) return true;
     throw new InputError('LINK_LOOP', `The link ${link} leads to a folder that contains it.`, {
       hint: 'Remove it, or list it in .apignore.',
@@ -38,8 +40,8 @@ export async function zipTree(root: string, entries: readonly TreeEntry[], file:
       if (entry.kind === 'directory') {
         zip.addEmptyDirectory(entry.path, { ...fixed, mode: 0o40755 });
       } else if (entry.kind === 'link') {
-        // A dangling link, such as an editor's lock, is of no use and may point outside.
-        if (!fs.existsSync(source)) continue;
+        // Only a link that leads nowhere is still listed when it points outside.
+        if (!linkStaysInside(root, source, fs.readlinkSync(source))) continue;
         zip.addBuffer(Buffer.from(fs.readlinkSync(source)), entry.path, { ...fixed, mode: 0o120777 });
       } else {
         const mode = entry.mode & 0o100 ? 0o100755 : 0o100644;

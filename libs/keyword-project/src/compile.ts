@@ -10,18 +10,44 @@ const TYPESCRIPT = /(?<!\.d)\.([cm]?)tsx?$/;
 /**
  * Compiles the TypeScript keyword files, and what they import, each into a JavaScript file beside it.
  * Other TypeScript, such as a test suite that a keyword starts, is left as it is. Types are not checked.
+ * Resolves to warnings.
  */
-export async function compileKeywords(project: string, keywordDirectory: string): Promise<void> {
-  let pending = uncompiledKeywordFiles(project, keywordDirectory);
-  if (pending.length === 0) return;
-  const seen = new Set(pending);
+export async function compileKeywords(project: string, keywordDirectory: string): Promise<string[]> {
+  const shadowed = typescriptKeywordFiles(project, keywordDirectory).find((file) => !needsCompiling(file));
+  const warnings = new Set<string>();
+  if (shadowed) {
+    const [source, shipped] = [shadowed, compiledName(shadowed)].map((file) => path.relative(project, file));
+    warnings.add(`${shipped} runs in place of ${source}. If it is out of date, delete it: TypeScript needs no build.`);
+  }
+  const files = uncompiledKeywordFiles(project, keywordDirectory);
+  if (files.length === 0) return [...warnings];
 
   const esbuild = await import('esbuild');
+  compilations++;
+  try {
+    await compileWithImports(esbuild, project, files, (warning) => warnings.add(warning));
+  } finally {
+    // Left running, its process would take up memory, and could not be replaced if it died.
+    if (--compilations === 0) await esbuild.stop();
+  }
+  return [...warnings];
+}
+
+let compilations = 0;
+
+async function compileWithImports(
+  esbuild: typeof Esbuild,
+  project: string,
+  roots: string[],
+  warn: Job['warn'],
+): Promise<void> {
+  const seen = new Set(roots);
+  let pending = roots;
   while (pending.length > 0) {
     const imported: string[] = [];
     for (const format of ['esm', 'cjs'] as const) {
       const files = pending.filter((file) => formatOf(file, project) === format);
-      await compileFiles(esbuild, { project, format, onImport: (file) => imported.push(file) }, files);
+      await compileFiles(esbuild, { project, format, warn, onImport: (file) => imported.push(file) }, files);
     }
     pending = [...new Set(imported)].filter((file) => !seen.has(file) && needsCompiling(file));
     for (const file of pending) seen.add(file);
@@ -29,10 +55,14 @@ export async function compileKeywords(project: string, keywordDirectory: string)
 }
 
 export function uncompiledKeywordFiles(project: string, keywordDirectory: string): string[] {
+  return typescriptKeywordFiles(project, keywordDirectory).filter(needsCompiling);
+}
+
+function typescriptKeywordFiles(project: string, keywordDirectory: string): string[] {
   const directory = path.resolve(project, keywordDirectory);
   if (!isInside(project, directory) || !isDirectory(directory)) return [];
   const { top, nested } = listKeywordFiles(directory, TYPESCRIPT);
-  return [...top, ...nested()].filter((file) => !isTestFile(file) && needsCompiling(file));
+  return [...top, ...nested()].filter((file) => !isTestFile(file));
 }
 
 /** A project that arrives compiled runs its own JavaScript, as it does under Step. */
@@ -44,13 +74,14 @@ interface Job {
   project: string;
   format: 'esm' | 'cjs';
   onImport: (typescriptFile: string) => void;
+  warn: (message: string) => void;
 }
 
 async function compileFiles(esbuild: typeof Esbuild, job: Job, files: string[]): Promise<void> {
   const [first, ...rest] = files;
   if (first === undefined) return;
   try {
-    const { outputFiles } = await esbuild.build({
+    const { outputFiles, warnings } = await esbuild.build({
       absWorkingDir: job.project,
       entryPoints: files.map((file) => ({ in: file, out: path.relative(job.project, compiledName(file)) })),
       outdir: job.project,
@@ -67,6 +98,10 @@ async function compileFiles(esbuild: typeof Esbuild, job: Job, files: string[]):
       logLevel: 'silent',
       ...(job.format === 'cjs' && IMPORT_META_IN_COMMONJS),
     });
+    for (const { id, text, location } of warnings) {
+      if (id === 'tsconfig.json')
+        job.warn(`${location?.file}: ${text}. The agent has only the files inside the project.`);
+    }
     // esbuild appends `.js` to the names it was given.
     for (const output of outputFiles) fs.writeFileSync(output.path.slice(0, -'.js'.length), output.contents);
   } catch (error) {

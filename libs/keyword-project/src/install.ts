@@ -8,6 +8,7 @@ export interface InstallOptions {
   timeoutMs: number;
   /** Refuses a lock file that does not match `package.json`. */
   strictLockFile: boolean;
+  ignoreScripts?: boolean;
   signal?: AbortSignal;
 }
 
@@ -26,6 +27,7 @@ export async function install(project: string, manifest: Manifest, options: Inst
   options.signal?.throwIfAborted();
   // Without the prefix, npm would join any workspace it finds in a folder above.
   const args = ['install', '--prefix=.', '--no-audit', '--no-fund', '--no-update-notifier'];
+  if (options.ignoreScripts) args.push('--ignore-scripts');
   const npm = new ProcessTree('npm', args, {
     cwd: project,
     env: withoutOuterNpm(options.env),
@@ -74,6 +76,13 @@ function refuseWhatCannotWork({ foreignDependency, unlocked }: Manifest, { stric
       },
     );
   }
+}
+
+/** The part of an environment that changes which files npm installs. */
+export function installVariant(env: NodeJS.ProcessEnv): string {
+  const settings = /^npm_config_(omit|include|production|ignore_scripts|legacy_peer_deps|install_strategy)$/i;
+  const set = Object.entries(env).filter(([name, value]) => value && settings.test(name));
+  return [env.NODE_ENV === 'production', ...set.map((entry) => entry.join('=').toLowerCase()).sort()].join();
 }
 
 /** Started by `npm run` or `npx`, we inherit variables that describe that project and that command. */

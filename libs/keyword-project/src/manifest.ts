@@ -13,6 +13,8 @@ export interface Manifest {
   dependenciesKey: string | undefined;
   /** Dependencies that `package.json` and the lock file disagree on. */
   unlocked: string[];
+  /** Local dependencies whose files are not part of the project. */
+  outsiders: string[];
   /** A dependency written in a form that only pnpm or Yarn reads. */
   foreignDependency: string | undefined;
   packageManager: string | undefined;
@@ -42,13 +44,16 @@ export function readManifest(project: string): Manifest {
     /"file:/.test(JSON.stringify(manifest.overrides ?? {}) + lockText) ||
     fs.existsSync(path.join(project, 'node_modules'));
   const needsInstall = dependencies.size > 0 || runsOwnCode || manifest.workspaces !== undefined;
-  const isShareable = needsInstall && !runsOwnCode && !usesOwnFiles;
+  const isShareable = needsInstall && !runsOwnCode && !usesOwnFiles && !listsInstallScripts(lockText);
 
   return {
     keywordDirectory: textOf(fieldsOf(manifest.step).keywords) ?? 'keywords',
     needsInstall,
     dependenciesKey: isShareable ? sha256(JSON.stringify([manifestText, lockText, npmrc])) : undefined,
     unlocked: unlockedDependencies(dependencies, lockText),
+    outsiders: [...dependencies]
+      .filter(([, specifier]) => /^(file:)?\.\./.test(specifier))
+      .map((entry) => entry.join('@')),
     foreignDependency: [...dependencies]
       .find(([, specifier]) => /^(workspace|catalog|link|portal|patch):/.test(specifier))
       ?.join('@'),
@@ -57,10 +62,26 @@ export function readManifest(project: string): Manifest {
   };
 }
 
+/**
+ * Whether a lock file lists a package with an install script. Such a script may read or write the project's files, as
+ * Prisma's does, so its result cannot serve another version of the project.
+ */
+export function listsInstallScripts(lockText: string): boolean {
+  return Object.entries(lockedPackages(lockText)).some(
+    ([folder, entry]) => fieldsOf(entry).hasInstallScript === true && !NEEDLESS_SCRIPT.test(folder),
+  );
+}
+
+/** Common packages that work without their install script. */
+const NEEDLESS_SCRIPT = /node_modules\/(esbuild|fsevents|core-js|core-js-pure|protobufjs)$/;
+
 /** What a user should know about a project that still runs. */
 export async function manifestWarnings(manifest: Manifest, installs: boolean): Promise<string[]> {
-  const { nodeRange, unlocked, packageManager } = manifest;
-  const warnings: string[] = [];
+  const { nodeRange, unlocked, packageManager, outsiders } = manifest;
+  const warnings = (installs ? outsiders : []).map(
+    (dependency) =>
+      `The dependency ${dependency} lies outside the project, so the agent does not have it. Point jsfile at a folder that holds both.`,
+  );
   if (nodeRange && !(await import('semver/functions/satisfies.js')).default(process.version, nodeRange)) {
     warnings.push(`package.json asks for Node.js ${nodeRange}, but the agent runs on ${process.version}.`);
   }
@@ -92,13 +113,17 @@ function parseManifest(text: string): Record<string, unknown> {
   }
 }
 
-function unlockedDependencies(wanted: Map<string, string>, lockText: string): string[] {
-  let root: unknown;
+function lockedPackages(lockText: string): Record<string, unknown> {
   try {
-    root = fieldsOf(fieldsOf(JSON.parse(lockText)).packages)[''];
+    return fieldsOf(fieldsOf(JSON.parse(lockText)).packages);
   } catch {
     // There is no lock file, or one that npm will report or repair.
+    return {};
   }
+}
+
+function unlockedDependencies(wanted: Map<string, string>, lockText: string): string[] {
+  const root = lockedPackages(lockText)[''];
   if (!isObject(root)) return [];
   const locked = dependenciesOf(root);
   return [...wanted].filter(([name, specifier]) => locked.get(name) !== specifier).map((entry) => entry.join('@'));

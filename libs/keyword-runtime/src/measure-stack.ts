@@ -16,8 +16,9 @@ export function makeMeasure(name: unknown, duration: unknown, { begin, status, d
   }
   const measure: Measure = { name: String(name), duration: milliseconds(duration, 'duration'), status: known };
   if (begin !== undefined && begin !== null) measure.begin = milliseconds(begin, 'begin');
-  if (isObject(data)) measure.data = data;
-  else if (data !== undefined && data !== null) throw new TypeError(`The data of measure '${name}' must be an object.`);
+  if (isObject(data) && !('toJSON' in data)) measure.data = data;
+  else if (data !== undefined && data !== null)
+    throw new TypeError(`The data of measure '${name}' must be a plain object.`);
   return measure;
 }
 

@@ -41,6 +41,8 @@ export interface CallMessage {
   keyword: string;
   input: unknown;
   properties: Record<string, unknown>;
+  /** By the clock. A keyword that is not loaded by then is not started. */
+  deadlineMs?: number;
   /** Closes the session as part of the call. */
   closeAfter?: boolean;
 }

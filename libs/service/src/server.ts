@@ -1,7 +1,11 @@
 import http from 'node:http';
 import https from 'node:https';
+import { Server as NetServer } from 'node:net';
+import type { Socket } from 'node:net';
+import { finished } from 'node:stream/promises';
 import type { SecureContextOptions } from 'node:tls';
 import { describeError, errorCode, InputError, StrideError } from '@stride/protocol';
+import { pause, settlesWithin } from '@stride/system';
 import fastify from 'fastify';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { GridKey } from './jwt.ts';
@@ -39,6 +43,12 @@ export function createServer({ logger, key, bodyLimit, tls, keepAliveMs = 600_00
     routerOptions: { maxParamLength: 2_000 },
   });
 
+  const sockets = new Set<Socket>();
+  socketsOf.set(server.server, sockets);
+  for (const event of ['connection', 'secureConnection']) {
+    server.server.on(event, (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  }
+
   // Java clients label empty bodies and bare words as JSON, so each route parses its own.
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
@@ -54,8 +64,10 @@ export function createServer({ logger, key, bodyLimit, tls, keepAliveMs = 600_00
   server.setNotFoundHandler((request, reply) =>
     reply.code(404).send({ error: `No route for this ${request.method}.` }),
   );
-  server.setErrorHandler((error, _request, reply) => {
+  server.setErrorHandler(async (error, request, reply) => {
     if (errorCode(error) === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+      // A caller that is still sending would see only a broken connection.
+      await settlesWithin(finished(request.raw.resume()), 5_000);
       const remedy = bodyLimit.setting ? ` Raise ${bodyLimit.setting} to allow more.` : '';
       return reply.code(413).send({ error: `The request is larger than ${bodyLimit.bytes} bytes.${remedy}` });
     }
@@ -106,10 +118,14 @@ export function isLoopback(host: string): boolean {
   return /^(localhost|(::ffff:)?127(\.\d+){3}|\[?::1\]?)$/i.test(host);
 }
 
-/** Stops listening and drops every connection, so whatever is worth answering must have been answered. */
-export function closeServer({ server }: Server): Promise<void> {
-  return new Promise((resolve) => {
-    server.close(() => resolve());
-    server.closeAllConnections();
-  });
+/** Stops listening, lets answers that are still being sent finish for up to `limitMs`, and drops every connection. */
+export async function closeServer({ server }: Server, limitMs: number): Promise<void> {
+  const closed = new Promise((resolve) => NetServer.prototype.close.call(server, resolve));
+  // `http.Server`'s own close takes a connection for idle once its answer is queued, though much may be unsent.
+  const isSending = () => [...(socketsOf.get(server) ?? [])].some(({ writableLength }) => writableLength > 0);
+  for (const deadline = Date.now() + limitMs; isSending() && Date.now() < deadline;) await pause(10);
+  for (const socket of socketsOf.get(server) ?? []) socket.destroy();
+  await closed;
 }
+
+const socketsOf = new WeakMap<object, Set<Socket>>();

@@ -4,6 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { errorCode } from '@stride/protocol';
 import { sha256 } from './file-tree.ts';
+import { startTime } from './process-info.ts';
 import { every, pause } from './time.ts';
 
 export type LockOutcome = { kind: 'locked'; unlock: () => void } | { kind: 'taken'; owner: string };
@@ -63,17 +64,6 @@ function isRunning(pid: number, started: string | undefined): boolean {
     return process.kill(pid, 0);
   } catch (error) {
     return errorCode(error) === 'EPERM';
-  }
-}
-
-/** Tells a process from a later one with the same id. Undefined once it has ended, reaped or not. */
-function startTime(pid: number): string | undefined {
-  try {
-    const stat = fs.readFileSync(`/proc/${pid}/stat`, 'latin1');
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return fields[0] === 'Z' ? undefined : fields[19];
-  } catch {
-    return undefined;
   }
 }
 

@@ -2,6 +2,8 @@ import { spawn } from 'node:child_process';
 import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
+import { errorCode } from '@stride/protocol';
+import { childrenOf, startTime } from './process-info.ts';
 
 /**
  * Browsers and daemons leave their process group, but keep their environment. So every tree is marked with this
@@ -25,6 +27,8 @@ export class ProcessTree {
   readonly child: ChildProcess;
   readonly exited: Promise<ProcessExit>;
   #running = true;
+  /** By id, when each was started. */
+  readonly #descendants = new Map<number, string | undefined>();
 
   constructor(command: string, args: readonly string[], options: SpawnOptions) {
     const marker = `${ownTrees}/${++treeCount}`;
@@ -35,6 +39,7 @@ export class ProcessTree {
       const end = (exit: ProcessExit) => {
         this.signal('SIGKILL');
         this.#running = false;
+        for (const [pid, started] of this.#descendants) if (started && startTime(pid) === started) send(pid, 'SIGKILL');
         killMarked(marker);
         resolve(exit);
       };
@@ -43,9 +48,18 @@ export class ProcessTree {
     });
   }
 
+  /** Remembers who is below the child now, which finds one that has dropped both the group and the marker. */
+  noteDescendants(parent = this.child.pid): void {
+    for (const pid of parent === undefined || !this.#running ? [] : childrenOf(parent)) {
+      this.#descendants.set(pid, startTime(pid));
+      this.noteDescendants(pid);
+    }
+  }
+
   /** Signals the child's whole process group. */
   signal(signal: NodeJS.Signals): void {
-    const { pid } = this.child;
+    const { pid, exitCode, signalCode } = this.child;
+    if (exitCode === null && signalCode === null) this.noteDescendants();
     if (pid !== undefined && this.#running) send(process.platform === 'win32' ? pid : -pid, signal);
   }
 }
@@ -57,7 +71,15 @@ export function describeExit({ code, signal, error }: ProcessExit): string {
 
 /** Kills the processes of a tree and of the trees inside it. Only Linux shows other processes' environments. */
 export function killMarked(marker: string): void {
-  if (process.platform !== 'linux') return;
+  try {
+    if (process.platform === 'linux') sweep(marker);
+  } catch {
+    // With no file descriptor to spare, nothing can be read just now.
+    setTimeout(killMarked, 1_000, marker).unref();
+  }
+}
+
+function sweep(marker: string): void {
   const isInTree = (found: string) => found === marker || found.startsWith(`${marker}/`);
   const killed = new Set<string>();
   // Go round again after a kill: the process may have forked meanwhile.
@@ -93,7 +115,8 @@ function readMarker(pid: string): string | undefined {
   try {
     const environment = fs.readFileSync(`/proc/${pid}/environ`, 'latin1');
     return environment ? (MARKER_ENTRY.exec(environment)?.[1] ?? '') : undefined;
-  } catch {
+  } catch (error) {
+    if (errorCode(error) === 'EMFILE') throw error;
     return '';
   }
 }

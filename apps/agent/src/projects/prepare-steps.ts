@@ -54,6 +54,7 @@ export async function installProject(
   directory: string,
   manifest: Manifest,
   { settings, logger, env, signal }: Parts & { signal: AbortSignal },
+  ignoreScripts = false,
 ): Promise<string> {
   const { user } = settings.agentForker;
   const { installTimeoutMs: timeoutMs, strictLockFile } = settings.npm;
@@ -61,7 +62,7 @@ export async function installProject(
   logger.info("Installing a keyword project's dependencies.");
   try {
     if (user) giveTo(user, directory, await listTree(directory));
-    const log = await install(directory, manifest, { env, user, timeoutMs, strictLockFile, signal });
+    const log = await install(directory, manifest, { env, user, timeoutMs, strictLockFile, ignoreScripts, signal });
     // Sessions then have no more than read access.
     if (user)
       giveTo({ uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 }, directory, await listTree(directory));

@@ -3,7 +3,13 @@ import path from 'node:path';
 import type { DiskCache, Lease, Shelf } from '@stride/cache';
 import { download } from '@stride/file-transfer';
 import type { Download } from '@stride/file-transfer';
-import { compileKeywords, manifestWarnings, readManifest } from '@stride/keyword-project';
+import {
+  compileKeywords,
+  installVariant,
+  listsInstallScripts,
+  manifestWarnings,
+  readManifest,
+} from '@stride/keyword-project';
 import type { CopyPlan } from '@stride/keyword-project';
 import type { FileVersion } from '@stride/protocol';
 import type { Logger, PeerClient } from '@stride/service';
@@ -53,6 +59,12 @@ interface ProjectMeta {
   dependencies?: string;
 }
 
+interface DependenciesMeta {
+  installLog: string;
+  /** False when a package has an install script. The entry then only records that. */
+  isUsable: boolean;
+}
+
 /** Installed and compiled files fit one Node.js only. Raise the first number when preparing changes its result. */
 const RUNTIME = [1, process.versions.modules, process.platform, process.arch].join('-');
 const INSTALLING = 'preparing the keyword project (unpacking and npm install)';
@@ -63,11 +75,14 @@ export class ProjectStore {
   readonly #cancelled = new AbortController();
   readonly #downloads: Shelf<Download>;
   readonly #projects: GuardedShelf<ProjectMeta>;
-  readonly #dependencies: GuardedShelf<{ installLog: string }>;
+  readonly #dependencies: GuardedShelf<DependenciesMeta>;
   readonly #directories = new Map<string, SessionDirectories>();
+
+  readonly #installed: string;
 
   constructor(parts: Parts) {
     const { cache, logger } = parts;
+    this.#installed = `${RUNTIME}-installed-${installVariant(parts.env)}`;
     this.#parts = { ...parts, signal: this.#cancelled.signal };
     this.#downloads = cache.shelf('download');
     this.#projects = new GuardedShelf(cache, 'project', logger);
@@ -80,7 +95,7 @@ export class ProjectStore {
   }
 
   async open(request: ProjectRequest): Promise<OpenProject> {
-    const variant = `${RUNTIME}-${request.install ? 'installed' : 'as-shipped'}`;
+    const variant = request.install ? this.#installed : `${RUNTIME}-as-shipped`;
     const alias = JSON.stringify([request.project.fileId, request.project.version, variant]);
     // Whatever is leased on the way stays so until the end, or a small cache could evict it in between.
     const held: Lease<unknown>[] = [];
@@ -116,20 +131,19 @@ export class ProjectStore {
       await unpackProject(downloaded, directory, this.#parts);
       const manifest = readManifest(directory);
       const installs = request.install && manifest.needsInstall;
-      const dependencies = installs && manifest.dependenciesKey ? `${manifest.dependenciesKey}-${RUNTIME}` : undefined;
+      const key = installs && manifest.dependenciesKey ? `${manifest.dependenciesKey}-${variant}` : undefined;
+      const shared = key === undefined ? undefined : (await this.#install(key, directory)).lease;
+      if (shared) held.push(shared);
+      const dependencies = shared?.meta.isUsable ? key : undefined;
       const installLog = installs && !dependencies ? await installProject(directory, manifest, this.#parts) : undefined;
       // An install script may have moved the keyword folder.
       const { keywordDirectory } = installLog === undefined ? manifest : readManifest(directory);
       const modules = path.join(directory, 'node_modules');
-      if (dependencies) {
-        const { lease } = await this.#install(dependencies, directory);
-        held.push(lease);
-        // A tsconfig.json may extend one from a package.
-        fs.symlinkSync(path.join(lease.directory, 'node_modules'), modules, 'junction');
-      }
-      await compileKeywords(fs.realpathSync(directory), keywordDirectory);
+      // A tsconfig.json may extend one from a package.
+      if (shared && dependencies) fs.symlinkSync(path.join(shared.directory, 'node_modules'), modules, 'junction');
+      const compileWarnings = await compileKeywords(fs.realpathSync(directory), keywordDirectory);
       if (dependencies) fs.unlinkSync(modules);
-      const warnings = await manifestWarnings(manifest, installs);
+      const warnings = [...(await manifestWarnings(manifest, installs)), ...compileWarnings];
       return {
         name: downloaded.meta.name.replace(/\.zip$/i, ''),
         keywordDirectory,
@@ -158,18 +172,21 @@ export class ProjectStore {
   }
 
   /** The `node_modules` that all projects with these dependencies share. */
-  #install(key: string, project: string): Promise<Guarded<{ installLog: string }>> {
+  #install(key: string, project: string): Promise<Guarded<DependenciesMeta>> {
     return this.#dependencies.acquire(key, async (directory) => {
-      // The install scripts of some packages read the project's files.
-      await copyTree(project, await listTree(project), directory);
-      const installLog = await installProject(directory, readManifest(directory), this.#parts);
-      const others = fs.readdirSync(directory).filter((name) => name !== 'node_modules');
+      // The top level has npm's own files, and any that .npmrc names.
+      await copyTree(project, await listTree(project, { skip: (file) => file.includes('/') }), directory);
+      // Without a lock file, only an install shows whether a package has a script, and must be installed in the project.
+      const installLog = await installProject(directory, readManifest(directory), this.#parts, true);
+      const installed = path.join(directory, 'node_modules', '.package-lock.json');
+      const isUsable = !fs.existsSync(installed) || !listsInstallScripts(fs.readFileSync(installed, 'utf8'));
+      const others = fs.readdirSync(directory).filter((name) => name !== 'node_modules' || !isUsable);
       await Promise.all(others.map((name) => removeTree(path.join(directory, name))));
-      return { installLog };
+      return { installLog, isUsable };
     });
   }
 
-  #opened(project: Guarded<ProjectMeta>, dependencies: Guarded<{ installLog: string }> | undefined): OpenProject {
+  #opened(project: Guarded<ProjectMeta>, dependencies: Guarded<DependenciesMeta> | undefined): OpenProject {
     const { sessionRoot, cache } = this.#parts;
     const { name, keywordDirectory, warnings, installLog = dependencies?.lease.meta.installLog } = project.lease.meta;
     const plans: CopyPlan[] = dependencies ? [project.plan, dependencies.plan] : [project.plan];

@@ -46,6 +46,14 @@ export class SessionRoot {
     this.#unlock = unlock;
   }
 
+  /** A home for the user that keywords run as, who cannot write to the agent's. */
+  makeHome(): string {
+    const home = path.join(this.#path, 'home');
+    fs.mkdirSync(home, { recursive: true });
+    giveTo(this.owner, home, []);
+    return home;
+  }
+
   create(): string {
     const directory = path.join(this.#path, `session-${randomBytes(6).toString('hex')}`);
     fs.mkdirSync(directory, { recursive: true });

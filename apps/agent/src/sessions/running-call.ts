@@ -1,5 +1,5 @@
 import { errorReply, withAttachments } from '@stride/keyword-runtime';
-import type { CallMessage } from '@stride/keyword-runtime';
+import type { CallMessage, WorkerCall } from '@stride/keyword-runtime';
 import { ATTACH_OUTPUT, DEFAULT_CALL_TIMEOUT_MS, logAttachment, PREPARE_TIMEOUT } from '@stride/protocol';
 import type { CallRequest } from '@stride/protocol';
 import type { Logger } from '@stride/service';
@@ -28,6 +28,8 @@ export class RunningCall {
   readonly message: Omit<CallMessage, 'session'>;
   readonly warnings: string[] = [];
   installLog: string | undefined;
+  /** What the keyword's process has printed. */
+  output: BoundedText | undefined;
   /** What the call waits for until its keyword runs. */
   progress = { activity: 'waiting for an earlier call on its token' };
   readonly #stopped = deferred<Stop>();
@@ -35,12 +37,12 @@ export class RunningCall {
   readonly #timeoutMs: number;
   readonly #hasOwnPrepareTime: boolean;
   #onAnswer: ((answer: Answer) => void) | undefined;
-  #output: BoundedText | undefined;
+  #place: { delayNote: string } | undefined;
   #cancelTimer: () => void;
 
   constructor({ payload, callTimeout }: CallRequest, context: Context, onAnswer: (answer: Answer) => void) {
     const properties = { ...payload.properties, ...context.properties };
-    this.message = { keyword: payload.function, input: payload.payload ?? {}, properties };
+    this.message = { keyword: payload.function, input: payload.payload ?? {}, properties, deadlineMs: 0 };
     this.#logger = context.logger;
     this.#onAnswer = onAnswer;
 
@@ -72,12 +74,16 @@ export class RunningCall {
     return value === 'true' || value === true;
   }
 
-  /** Marks the start of the keyword. `output` collects what it prints. */
-  started(output: BoundedText): void {
-    this.#output = output;
-    if (!this.#hasOwnPrepareTime) return;
-    this.#cancelTimer();
-    this.#cancelTimer = this.#armTimer(this.#timeoutMs);
+  /** Hands the call to its keyword, through `send`. */
+  start(send: (message: RunningCall['message']) => WorkerCall, place: { delayNote: string }): WorkerCall {
+    if (this.#hasOwnPrepareTime) {
+      this.#cancelTimer();
+      this.#cancelTimer = this.#armTimer(this.#timeoutMs);
+    }
+    const running = send(this.message);
+    this.output = running.output;
+    this.#place = place;
+    return running;
   }
 
   interrupt(reason: string): void {
@@ -98,7 +104,7 @@ export class RunningCall {
     const withPrinted = this.isSwitchedOn(ATTACH_OUTPUT);
     const needsOutput = withLogs || withPrinted || isLogged;
     const send = () => {
-      const output = needsOutput ? this.#output?.toString() : undefined;
+      const output = needsOutput ? this.output?.toString() : undefined;
       const attachments = [
         ...(this.warnings.length > 0 ? [logAttachment('warnings', this.warnings.join('\n'))] : []),
         ...(withLogs && this.installLog !== undefined ? [logAttachment('install', this.installLog)] : []),
@@ -114,8 +120,9 @@ export class RunningCall {
   }
 
   #armTimer(ms: number): () => void {
+    this.message.deadlineMs = Date.now() + ms;
     return after(ms, () => {
-      const phase = this.#output ? '' : ` while ${this.progress.activity}`;
+      const phase = this.#place?.delayNote ?? ` while ${this.progress.activity}`;
       this.#stop(`Keyword execution timed out after ${ms}ms${phase}`, true);
     });
   }

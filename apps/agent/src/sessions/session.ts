@@ -35,7 +35,7 @@ export class Session {
 
     if (seat.endReason !== undefined && seat.wasUsed) {
       // No call has reported this yet, so going on would hide a failure.
-      call.started(seat.lastOutput);
+      call.output = seat.lastOutput;
       call.fail(`The session's state was lost: its keyword process ${seat.endReason} between two calls.`);
       return this.#giveUp(key, seat, `its keyword process ${seat.endReason}`);
     }
@@ -46,8 +46,7 @@ export class Session {
       if (call.isSwitchedOn('debug')) call.installLog = seat.project.installLog;
     }
 
-    const running = seat.call(call.message, { closeAfter: !this.#isReserved });
-    call.started(running.output);
+    const running = call.start((message) => seat.call(message, { closeAfter: !this.#isReserved }), seat);
     const outcome = await Promise.race([running.outcome, call.stopped]);
     if (outcome.kind === 'returned') return call.answer(outcome);
     if (outcome.kind === 'worker-ended') {
@@ -55,7 +54,7 @@ export class Session {
       return this.#giveUp(key, seat, `its keyword process ${outcome.reason} during '${call.message.keyword}'`);
     }
     if (await seat.stopKeyword(running, outcome)) return;
-    await this.#giveUp(key, seat, `'${call.message.keyword}' had to be killed (${outcome.reason.replace(/\.$/, '')})`);
+    this.#forget(key, `'${call.message.keyword}' had to be killed (${outcome.reason.replace(/\.$/, '')})`);
   }
 
   /** Resolves to what went wrong, if anything did. */
@@ -95,10 +94,14 @@ export class Session {
   }
 
   async #giveUp(key: string, seat: Seat, loss: string): Promise<void> {
-    this.#seats.delete(key);
-    this.#losses.set(key, loss);
+    this.#forget(key, loss);
     // The call has reported the cause already.
     await seat.leave();
+  }
+
+  #forget(key: string, loss: string): void {
+    this.#seats.delete(key);
+    this.#losses.set(key, loss);
   }
 }
 

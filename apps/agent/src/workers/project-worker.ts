@@ -28,6 +28,7 @@ export class ProjectWorker {
   seats = 0;
   #lastSession = NO_SESSION;
   #isRetired: boolean;
+  #isEnding = false;
 
   constructor(
     project: OpenProject,
@@ -53,8 +54,12 @@ export class ProjectWorker {
     });
   }
 
-  get takesSessions(): boolean {
-    return !this.#isRetired && this.process.endReason === undefined;
+  get isRetired(): boolean {
+    return this.#isRetired;
+  }
+
+  get canHost(): boolean {
+    return !this.#isEnding && this.process.endReason === undefined && !(this.#isRetired && this.process.seemsBlocked);
   }
 
   /** Returns the new session's number. */
@@ -64,15 +69,15 @@ export class ProjectWorker {
   }
 
   /** Closes a session, unless a call has done so. The last to leave a retired worker ends it. */
-  async removeSession(session: number, { isOpen }: { isOpen: boolean }): Promise<string | undefined> {
+  async removeSession(session: number, isOpen: boolean, limitMs?: number): Promise<string | undefined> {
     const exit = this.#isRetired && this.seats === 1;
-    const error = isOpen || exit ? await this.#close(session, exit) : undefined;
+    const error = isOpen || exit ? await this.#close(session, exit, limitMs) : undefined;
     this.seats--;
     if (this.#isRetired && this.seats === 0 && !exit) await this.#close(NO_SESSION, true);
     return error;
   }
 
-  /** Takes no more sessions, and ends once those it has have left. */
+  /** It then ends once its sessions have left. */
   async retire(): Promise<string | undefined> {
     const wasRetired = this.#isRetired;
     this.#isRetired = true;
@@ -80,8 +85,10 @@ export class ProjectWorker {
   }
 
   /** The ladder: ask, wait, SIGTERM, wait, SIGKILL. */
-  async #close(session: number, exit: boolean): Promise<string | undefined> {
-    const { shutdownTimeoutMs, terminationGracePeriodMs } = this.limits;
+  async #close(session: number, exit: boolean, limitMs?: number): Promise<string | undefined> {
+    const { terminationGracePeriodMs } = this.limits;
+    const shutdownTimeoutMs = Math.min(this.limits.shutdownTimeoutMs, limitMs ?? Infinity);
+    this.#isEnding ||= exit;
     const closed = this.process.closeSession({ session, exit });
     if (await settlesWithin(exit ? this.process.ended : closed, shutdownTimeoutMs)) return closed;
     const reason = `did not exit within ${shutdownTimeoutMs}ms and had to be terminated`;

@@ -6,6 +6,8 @@ import type { ProjectWorker } from './project-worker.ts';
 
 /** How long a keyword has to end after its signal aborts, if its session is to keep its state. */
 const STOP_GRACE_MS = 500;
+/** A worker that does not answer within this is blocked, and cannot close its session. */
+const ANSWER_MS = 200;
 
 /** A session's place in a worker. */
 export class Seat {
@@ -44,21 +46,31 @@ export class Seat {
     return { ...call, outcome };
   }
 
-  /** Asks a keyword to end. If it will not, its worker is given up, and this resolves to false. */
+  /** What a call that times out should also be told. */
+  get delayNote(): string {
+    return this.#worker.process.seemsBlocked ? ', while a keyword was blocking its shared worker' : '';
+  }
+
+  /** Asks a keyword to end. If it will not, this leaves the seat and resolves to false. */
   async stopKeyword(call: WorkerCall, { reason, isTimeout }: { reason: string; isTimeout: boolean }): Promise<boolean> {
     const { process, limits } = this.#worker;
-    const heard = process.abort({ call: call.id, reason, isTimeout });
-    if (await settlesWithin(call.outcome, STOP_GRACE_MS)) return process.endReason === undefined;
-    // The keyword ends with its process, which first serves out the sessions that share it.
+    const abort = () => process.abort({ call: call.id, reason, isTimeout });
+    void abort();
+    if ((await settlesWithin(call.outcome, STOP_GRACE_MS)) && process.endReason === undefined) return true;
     await this.#worker.retire();
-    const patienceMs = this.#worker.seats > 1 ? limits.terminationGracePeriodMs : 0;
-    if (!(await settlesWithin(heard, patienceMs))) process.kill('was blocked by a keyword, and had to be killed');
+    if (this.#worker.seats > 1) {
+      // The keyword ends with its process, after the sessions that share it. What blocks it now may be one of those.
+      void this.leave();
+      return false;
+    }
+    if (!(await settlesWithin(abort(), ANSWER_MS))) process.kill('was blocked by a keyword, and had to be killed');
+    await this.leave(limits.terminationGracePeriodMs);
     return false;
   }
 
   /** Resolves to what went wrong, if anything did. */
-  async leave(): Promise<string | undefined> {
-    const error = await this.#worker.removeSession(this.#session, { isOpen: this.#isOpen });
+  async leave(limitMs?: number): Promise<string | undefined> {
+    const error = await this.#worker.removeSession(this.#session, this.#isOpen, limitMs);
     this.#onLeft();
     return this.wasUsed ? error : undefined;
   }

@@ -1,5 +1,6 @@
 import { WorkerProcess } from '@stride/keyword-runtime';
 import type { WorkerOptions } from '@stride/keyword-runtime';
+import { describeError } from '@stride/protocol';
 
 /** Starting a process holds up the agent for a moment, so the call that took a spare is answered first. */
 const REFILL_AFTER_MS = 10;
@@ -30,7 +31,11 @@ export class SpareWorkers {
 
   fill(): void {
     this.#refillTimer = undefined;
-    while (!this.#isClosed && this.#spares.length < this.#wanted) this.#spares.push(new WorkerProcess(this.#options));
+    try {
+      while (!this.#isClosed && this.#spares.length < this.#wanted) this.#spares.push(new WorkerProcess(this.#options));
+    } catch (error) {
+      this.#options.onWarning(`A spare worker could not be started: ${describeError(error)}.`);
+    }
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@ import type { WorkerSetup } from '@stride/keyword-runtime';
 import { StrideError } from '@stride/protocol';
 import type { Logger } from '@stride/service';
 import { after } from '@stride/system';
-import type { ProjectRequest, ProjectStore } from '../projects/project-store.ts';
+import type { OpenProject, ProjectRequest, ProjectStore } from '../projects/project-store.ts';
 import { timeToLiveMs } from '../settings.ts';
 import type { AgentSettings } from '../settings.ts';
 import { ProjectWorker } from './project-worker.ts';
@@ -64,12 +64,9 @@ export class WorkerPool {
     const project = await this.#parts.projects.open(request);
     const sharing = this.#sharingOf(project.id, request.executionId);
     // From here to the seat there is no `await`, so two sessions cannot both find a worker free.
-    let worker = sharing && this.#leastBusy(sharing);
-    if (worker || this.#isClosed) project.release();
-    if (this.#isClosed) throw new StrideError('AGENT_STOPPING', 'The agent is stopping.');
-    worker ??= this.#track(
-      new ProjectWorker(project, this.#spares.take(), sharing, this.#setup(), this.#parts.settings),
-    );
+    const running = sharing && this.#leastBusy(sharing);
+    if (running) project.release();
+    const worker = running ?? this.#start(project, sharing);
     this.#wake(worker);
     const seat = new Seat(worker, () => this.#onLeft(worker));
     try {
@@ -86,6 +83,11 @@ export class WorkerPool {
     const own = [...this.#workers].filter(({ sharing }) => sharing?.executionId === executionId);
     const errors = await Promise.all(own.map((worker) => this.#retire(worker)));
     return errors.filter((error) => error !== undefined);
+  }
+
+  /** Resolves when they have given their projects back. */
+  async endIdleWorkers(): Promise<void> {
+    await Promise.all([...this.#idle.keys()].map((worker) => this.#expire(worker).then(() => worker.ended)));
   }
 
   async close(): Promise<void> {
@@ -110,19 +112,14 @@ export class WorkerPool {
 
   /** Undefined when a new worker should be started. */
   #leastBusy({ projectId, executionId, maxWorkers }: Sharing): ProjectWorker | undefined {
-    let best: ProjectWorker | undefined;
-    let count = 0;
-    for (const worker of this.#workers) {
-      if (
-        !worker.takesSessions ||
-        worker.sharing?.projectId !== projectId ||
-        worker.sharing.executionId !== executionId
-      )
-        continue;
-      count++;
-      if (!best || worker.seats < best.seats) best = worker;
-    }
-    return best?.seats === 0 || count >= maxWorkers ? best : undefined;
+    const all = [...this.#workers]
+      .filter(({ sharing }) => sharing?.projectId === projectId && sharing.executionId === executionId)
+      .filter(({ canHost }) => canHost)
+      .sort((a, b) => a.seats - b.seats);
+    const fresh = all.filter(({ isRetired }) => !isRetired);
+    if (fresh[0]?.seats === 0 || fresh.length >= maxWorkers) return fresh[0];
+    // Long sessions keep retired workers alive, so each timeout would otherwise add a process.
+    return all.length >= 2 * maxWorkers ? (fresh[0] ?? all[0]) : undefined;
   }
 
   #setup(): Omit<WorkerSetup, 'workingDirectory' | 'projectDirectory' | 'projectName' | 'keywordDirectory'> {
@@ -136,7 +133,15 @@ export class WorkerPool {
     };
   }
 
-  #track(worker: ProjectWorker): ProjectWorker {
+  #start(project: OpenProject, sharing: Sharing | undefined): ProjectWorker {
+    let worker: ProjectWorker;
+    try {
+      if (this.#isClosed) throw new StrideError('AGENT_STOPPING', 'The agent is stopping.');
+      worker = new ProjectWorker(project, this.#spares.take(), sharing, this.#setup(), this.#parts.settings);
+    } catch (error) {
+      project.release();
+      throw error;
+    }
     this.#workers.add(worker);
     void worker.ended.then(() => {
       this.#wake(worker);
@@ -146,17 +151,18 @@ export class WorkerPool {
   }
 
   #onLeft(worker: ProjectWorker): void {
-    if (worker.seats > 0 || !worker.sharing || !worker.takesSessions) return;
-    const expire = async (idle: ProjectWorker) => {
-      const error = await this.#retire(idle);
-      if (error) this.#parts.logger.warn(error);
-    };
+    if (worker.seats > 0 || !worker.sharing || !worker.canHost) return;
     this.#idle.set(
       worker,
-      after(worker.sharing.idleMs, () => void expire(worker)),
+      after(worker.sharing.idleMs, () => void this.#expire(worker)),
     );
     const [longestIdle] = this.#idle.keys();
-    if (longestIdle && this.#idle.size > MAX_IDLE_WORKERS) void expire(longestIdle);
+    if (longestIdle && this.#idle.size > MAX_IDLE_WORKERS) void this.#expire(longestIdle);
+  }
+
+  async #expire(worker: ProjectWorker): Promise<void> {
+    const error = await this.#retire(worker);
+    if (error) this.#parts.logger.warn(error);
   }
 
   #retire(worker: ProjectWorker): Promise<string | undefined> {

@@ -16,7 +16,7 @@ export function initCommand(folder: string, terminal: Terminal): void {
   );
   if (existing.length > 0) {
     throw new InputError('FILES_EXIST', `${root} already has ${existing.join(', ')}, so nothing was written.`, {
-      hint: "Give a new folder: 'stride init my-tests'.",
+      hint: 'Name a folder that does not exist yet.',
     });
   }
   try {

@@ -44,7 +44,7 @@ export async function startEmbeddedGrid({
   logger.info(`The grid listens at ${url}.`);
   const close = async () => {
     grid.close();
-    await Promise.all([closeServer(server), client.close(), cache.close()]);
+    await Promise.all([closeServer(server, 0), client.close(), cache.close()]);
   };
   return { grid, client, url, secret, close };
 }

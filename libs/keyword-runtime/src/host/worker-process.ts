@@ -46,6 +46,7 @@ export class WorkerProcess {
   readonly #captures = new Set<BoundedText>();
   readonly #cancelStartTimer: () => void;
   #lastId = 0;
+  #unheardAborts = 0;
   #killedBecause: string | undefined;
 
   constructor(options: WorkerOptions) {
@@ -101,11 +102,19 @@ export class WorkerProcess {
 
   /** Tells a keyword to stop. Resolves when the worker has passed that on, which a blocked one never does. */
   async abort(message: AbortMessage): Promise<void> {
+    this.#unheardAborts++;
     await this.#ask(FRAME.abort, message);
+    this.#unheardAborts--;
+  }
+
+  /** Whether an abort has yet to get through to it. */
+  get seemsBlocked(): boolean {
+    return this.#unheardAborts > 0;
   }
 
   /** Closes a session's resources, and resolves to what went wrong, if anything did. */
   async closeSession(message: CloseMessage): Promise<string | undefined> {
+    if (message.exit) this.#tree.noteDescendants();
     const frame = await this.#ask(FRAME.close, message);
     if (!frame) return `The keyword process ${this.endReason} before its session was closed.`;
     return textOf(frame.body) || undefined;

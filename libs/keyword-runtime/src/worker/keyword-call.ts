@@ -8,6 +8,9 @@ import { LazyLiveReporting } from './lazy-live-reporting.ts';
 import { OutputBuilder } from './output-builder.ts';
 import { messageOf } from './thrown.ts';
 
+/** Held from the start, since keywords may install a fake clock. */
+const now = Date.now.bind(Date);
+
 export interface AgentLink {
   /** Writes to the agent's log. */
   warn(message: string): void;
@@ -53,6 +56,9 @@ export class KeywordCall {
   async run(modules: KeywordModules): Promise<void> {
     try {
       const found = modules.known(this.keyword) ?? (await modules.find(this.keyword, (text) => this.output.warn(text)));
+      if (this.#controller?.signal.aborted || now() > (this.#message.deadlineMs ?? Infinity)) {
+        throw new StrideError('TOO_LATE', 'Keyword execution timed out or was stopped while its files were loading');
+      }
       await Promise.race([this.#runKeyword(found), this.#abandoned.promise]);
       const afterKeyword = functionOf(found.exports, 'afterKeyword');
       if (afterKeyword) await afterKeyword(this.keyword);

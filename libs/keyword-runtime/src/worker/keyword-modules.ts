@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { listKeywordFiles } from '@stride/keyword-project';
@@ -23,6 +24,8 @@ export class KeywordModules {
   readonly #setup: WorkerSetup;
   readonly #found = new Map<string, FoundKeyword>();
   readonly #loaded = new Map<string, Promise<LoadedFile>>();
+
+  readonly #failures = new Map<string, number>();
 
   constructor(setup: WorkerSetup) {
     this.#setup = setup;
@@ -64,9 +67,12 @@ export class KeywordModules {
   async #loadAll(files: string[]): Promise<LoadedFile[]> {
     const loaded: LoadedFile[] = [];
     for (const file of files) {
-      const loading = this.#loaded.get(file) ?? load(file);
+      const loading = this.#loaded.get(file) ?? load(file, this.#failures.get(file) ?? 0);
       this.#loaded.set(file, loading);
-      loaded.push(await loading);
+      const result = await loading;
+      loaded.push(result);
+      // The cause may pass, and a shared worker lives long.
+      if ('error' in result && this.#loaded.delete(file)) this.#failures.set(file, (this.#failures.get(file) ?? 0) + 1);
     }
     return loaded;
   }
@@ -106,10 +112,11 @@ function matches(files: LoadedFile[], keyword: string): (FoundKeyword & { file: 
   });
 }
 
-async function load(file: string): Promise<LoadedFile> {
-  const name = withProjectPaths(file);
+async function load(file: string, failures: number): Promise<LoadedFile> {
+  const source = file.replace(/js$/, 'ts');
+  const name = withProjectPaths(existsSync(source) ? source : file);
   try {
-    const named: { default?: unknown } = Object(await importFile(file).then(([exports]) => exports));
+    const named: { default?: unknown } = Object(await importFile(file, failures).then(([exports]) => exports));
     return { name, exports: Object(named.default) === named.default ? [named, Object(named.default)] : [named] };
   } catch (error) {
     return { name, error: locateSyntaxError(error, file) };
@@ -117,7 +124,9 @@ async function load(file: string): Promise<LoadedFile> {
 }
 
 /** `require` is much the faster, and takes every module that has no top-level `await`. */
-async function importFile(file: string): Promise<[exports: unknown]> {
+async function importFile(file: string, failures: number): Promise<[exports: unknown]> {
+  // Node remembers that an ES module failed, unless it is asked for under another URL.
+  if (failures > 0) return [await import(`${pathToFileURL(file).href}?attempt=${failures + 1}`)];
   try {
     return [require(file)];
   } catch (error) {
@@ -140,6 +149,9 @@ function placeOf(error: unknown): string | undefined {
 }
 
 function describeLoadError({ error }: { error: unknown }): string {
+  if (errorCode(error) === 'ERR_UNKNOWN_FILE_EXTENSION' && /"\.[cm]?tsx?"/.test(messageOf(error))) {
+    return 'JavaScript cannot import TypeScript. Rename the importing file to .ts.';
+  }
   const place = placeOf(error);
   return withProjectPaths(messageOf(error).split('\nRequire stack:')[0] ?? '') + (place ? ` (${place})` : '');
 }

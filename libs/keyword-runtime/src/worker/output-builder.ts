@@ -6,6 +6,9 @@ import type { LooseResult } from '../measure-stack.ts';
 import { toAttachment } from './attachment.ts';
 import { isError, messageOf, stackOf } from './thrown.ts';
 
+/** The default of the controller's `grid.client.max.string.length.bytes`. */
+const STEP_STRING_LIMIT = 50_000_000;
+
 export interface CallResult {
   payload: unknown;
   error: KeywordError | undefined;
@@ -36,11 +39,13 @@ export class OutputBuilder implements Output {
 
   send(payload?: unknown): void {
     this.#result.payload = payload ?? this.#result.payload;
-    this.#markSent('send');
+    if (this.#finished) this.#onLateUse('send');
+    this.#markSent();
   }
 
   setError(error: unknown, cause?: unknown): this {
     if (error === undefined || error === null) return this;
+    if (this.#finished) this.#onLateUse('setError');
     this.#result.error = isObject(error) && !isError(error) ? fromObject(error) : technicalError(messageOf(error));
     this.attachStack(isError(error) ? error : cause);
     return this;
@@ -48,10 +53,11 @@ export class OutputBuilder implements Output {
 
   fail(error?: unknown, cause?: unknown): void {
     this.setError(error ?? 'The keyword called output.fail without a message.', cause);
-    this.#markSent('fail');
+    this.#markSent();
   }
 
   setBusinessError(message: unknown): this {
+    if (this.#finished) this.#onLateUse('setBusinessError');
     this.#result.error = { ...technicalError(messageOf(message)), type: 'BUSINESS' };
     return this;
   }
@@ -67,7 +73,11 @@ export class OutputBuilder implements Output {
   }
 
   attach(attachment: unknown): void {
-    this.#result.attachments.push(toAttachment(attachment));
+    const checked = toAttachment(attachment);
+    this.#result.attachments.push(checked);
+    if (checked.hexContent.length > STEP_STRING_LIMIT) {
+      this.warn(`The attachment '${checked.name}' is over 37 MB, which a Step controller refuses by default.`);
+    }
   }
 
   startMeasure(name: unknown, begin?: unknown): void {
@@ -119,8 +129,7 @@ export class OutputBuilder implements Output {
     return this.#result;
   }
 
-  #markSent(method: string): void {
-    if (this.#finished) this.#onLateUse(method);
+  #markSent(): void {
     this.#wasSent = true;
     this.#onSent?.();
   }

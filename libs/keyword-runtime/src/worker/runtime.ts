@@ -13,6 +13,7 @@ import { messageOf, setProjectDirectory, stackOf } from './thrown.ts';
 interface OpenSession {
   values: Map<unknown, unknown>;
   strays: StrayErrors;
+  closing?: Promise<string[]>;
 }
 
 /** The sessions of one worker, and the calls running in them. */
@@ -71,14 +72,22 @@ export class Runtime {
   }
 
   async #closeValues(id: number): Promise<string[]> {
-    const values = this.#sessions.get(id)?.values;
-    const errors = values ? await closeResources(values, this.#setup.closeTimeoutMs) : [];
+    const session = this.#sessions.get(id);
+    const errors = session
+      ? await (session.closing ??= closeResources(session.values, this.#setup.closeTimeoutMs))
+      : [];
     return errors.length > 0 ? [`An error occurred while releasing the session: ${errors.join('; ')}`] : [];
   }
 
   #onStray(kind: StrayKind, thrown: unknown): void {
     if (!this.#setup.shared) return this.#strays.record(kind, thrown);
     const origin = this.#origin.getStore();
+    const running = [...this.#calls.values()];
+    if (!origin || !running.includes(origin.call)) {
+      // A timer or pool that one call made may be running the callbacks of another.
+      const warning = `An error was thrown in this shared worker, perhaps by this call: ${messageOf(thrown)}`;
+      for (const call of running) call.output.warn(warning);
+    }
     const strays = origin && this.#sessions.get(origin.session)?.strays;
     if (strays) return strays.record(kind, thrown, origin.call);
     this.#agent.warn(`An error was thrown outside any open session: ${stackOf(thrown) ?? messageOf(thrown)}`);
