@@ -1,4 +1,8 @@
 export * from './matching.ts';
 export * from './memory-store.ts';
 export * from './token-pool.ts';
-export type * from './token-store.ts';
+export * from './token-store.ts';
+export type { SelectRequest, WaitingGroup } from './waiting-room.ts';
+
+/** Loaded on demand, since ioredis is slow to load and local runs have no use for it. */
+export const loadRedisStore = async () => (await import('./redis-store.ts')).RedisTokenStore;

@@ -1,90 +1,235 @@
 import type { AgentRef } from '@stride/protocol';
-import type { Grant, TokenGroup, TokenStore } from './token-store.ts';
+import { LoadOrder } from './load-order.ts';
+import { EXPIRED, REPLACED } from './token-store.ts';
+import type {
+  AgentEntry,
+  Claim,
+  ClaimOutcome,
+  Renewal,
+  StoreEvent,
+  TokenFlags,
+  TokenGroup,
+  TokenStore,
+  TokenView,
+} from './token-store.ts';
+
+interface AgentState {
+  ref: AgentRef;
+  digest: string;
+  expiresAtMs: number;
+  tokens: Set<TokenState>;
+  held: Set<TokenState>;
+  /** By group. */
+  free: Map<GroupState, Set<TokenState>>;
+}
 
 interface GroupState {
   group: TokenGroup;
+  size: number;
   inService: Set<TokenState>;
-  free: Set<TokenState>;
+  /** The agents that have a free token in it. */
+  offers: LoadOrder<AgentState>;
 }
 
 interface TokenState {
-  id: string;
-  agent: AgentRef;
-  group: TokenGroup;
-  holder: string | undefined;
-  inMaintenance: boolean;
+  view: TokenView;
+  agent: AgentState;
+  group: GroupState;
 }
 
+/** The store of a single process. */
 export class MemoryTokenStore implements TokenStore {
-  readonly #agents = new Map<string, { ref: AgentRef; tokens: TokenState[]; expiresAtMs: number }>();
+  readonly #agents = new Map<string, AgentState>();
+  readonly #agentsByUrl = new Map<string, string>();
   readonly #tokens = new Map<string, TokenState>();
   readonly #groups = new Map<string, GroupState>();
+  readonly #leaseEnds = new Map<TokenState, number>();
+  readonly #leftOutEnds = new Map<TokenState, number>();
+  readonly #notices = new Map<string, { text: string; endMs: number }>();
+  readonly #listeners: ((event: StoreEvent) => void)[] = [];
+  #version = 0;
 
-  async putAgent(ref: AgentRef, tokens: { id: string; group: TokenGroup }[], expiresAtMs: number): Promise<boolean> {
-    const agent = this.#agents.get(ref.agentId) ?? { ref, tokens: [], expiresAtMs };
-    agent.expiresAtMs = expiresAtMs;
-    this.#agents.set(ref.agentId, agent);
-    const countBefore = agent.tokens.length;
-    for (const { id, group } of tokens) {
-      if (this.#tokens.has(id)) continue;
-      const token = { id, agent: agent.ref, group, holder: undefined, inMaintenance: false };
-      agent.tokens.push(token);
-      this.#tokens.set(id, token);
-      this.#index(token);
-    }
-    return agent.tokens.length > countBefore;
+  subscribe(listener: (event: StoreEvent) => void): void {
+    this.#listeners.push(listener);
   }
 
-  async removeAgent(agentId: string): Promise<void> {
-    for (const token of this.#agents.get(agentId)?.tokens ?? []) {
-      this.#tokens.delete(token.id);
-      this.#index(token);
-    }
-    this.#agents.delete(agentId);
-  }
-
-  async expiredAgents(nowMs: number): Promise<string[]> {
-    return [...this.#agents].filter(([, { expiresAtMs }]) => expiresAtMs <= nowMs).map(([id]) => id);
-  }
-
-  async groups(): Promise<TokenGroup[]> {
-    return [...this.#groups.values()].map(({ group }) => group);
-  }
-
-  async claim(groupKeys: readonly string[], requestId: string): Promise<Grant | undefined> {
-    for (const key of groupKeys) {
-      const [token] = this.#groups.get(key)?.free ?? [];
-      if (!token) continue;
-      token.holder = requestId;
-      this.#index(token);
-      return { requestId, tokenId: token.id, agent: token.agent, group: token.group };
-    }
-    return undefined;
-  }
-
-  async free({ tokenId, requestId }: Grant): Promise<void> {
-    const token = this.#tokens.get(tokenId);
-    if (token?.holder !== requestId) return;
-    token.holder = undefined;
-    this.#index(token);
-  }
-
-  async setMaintenance(tokenId: string, isOn: boolean): Promise<boolean> {
-    const token = this.#tokens.get(tokenId);
-    if (!token) return false;
-    token.inMaintenance = isOn;
-    this.#index(token);
+  async renewAgent(agentId: string, digest: string, ttlMs: number): Promise<boolean> {
+    const agent = this.#agents.get(agentId);
+    if (agent?.digest !== digest) return false;
+    agent.expiresAtMs = Date.now() + ttlMs;
     return true;
   }
 
-  /** Brings the token's group into line with the token's state. */
-  #index(token: TokenState): void {
-    const { group } = token;
-    const state = this.#groups.get(group.key) ?? { group, inService: new Set(), free: new Set() };
-    const isInService = this.#tokens.has(token.id) && !token.inMaintenance;
-    state.inService[isInService ? 'add' : 'delete'](token);
-    state.free[isInService && token.holder === undefined ? 'add' : 'delete'](token);
-    if (state.inService.size > 0) this.#groups.set(group.key, state);
-    else this.#groups.delete(group.key);
+  async putAgent({ ref, digest, groups, tokens }: AgentEntry, ttlMs: number): Promise<void> {
+    const agent = this.#agents.get(ref.agentId) ?? this.#addAgent(ref);
+    for (const token of agent.tokens)
+      if (!this.#leftOutEnds.has(token)) this.#leftOutEnds.set(token, agent.expiresAtMs);
+    const groupsByKey = new Map(groups.map((group) => [group.key, group]));
+    for (const { id, groupKey, maintenance } of tokens) {
+      const [known, group] = [this.#tokens.get(id), groupsByKey.get(groupKey)];
+      if (known) this.#leftOutEnds.delete(known);
+      else if (group)
+        this.#addToken(
+          { id, agent: agent.ref, groupKey, maintenance, error: false, doomed: false, hold: undefined },
+          agent,
+          group,
+        );
+    }
+    Object.assign(agent, { digest, expiresAtMs: Date.now() + ttlMs });
+    this.#emit({ type: 'changed' });
+  }
+
+  async removeAgent(agentId: string, reason: string): Promise<void> {
+    this.#removeAgent(agentId, reason);
+  }
+
+  async groups(): Promise<{ version: string; groups: TokenGroup[] }> {
+    const inService = [...this.#groups.values()].filter((state) => state.inService.size > 0);
+    return { version: String(this.#version), groups: inService.map(({ group }) => group) };
+  }
+
+  async countAgents(groupKeys: readonly string[]): Promise<number> {
+    return new Set(groupKeys.flatMap((key) => [...(this.#groups.get(key)?.inService ?? [])].map(({ agent }) => agent)))
+      .size;
+  }
+
+  async claim({ groupKeys, version, requestId, owner, leaseMs }: Claim): Promise<ClaimOutcome> {
+    if (version !== String(this.#version)) return 'stale';
+    let best: GroupState | undefined;
+    for (const group of groupKeys.map((key) => this.#groups.get(key))) {
+      if (group && group.offers.lowestLoad < (best?.offers.lowestLoad ?? Infinity)) best = group;
+    }
+    const [token] = (best && best.offers.next()?.free.get(best)) ?? [];
+    if (!token) return 'none';
+    if (leaseMs > 0) this.#leaseEnds.set(token, Date.now() + leaseMs);
+    this.#change(token, { hold: { requestId, owner, sinceMs: Date.now() } });
+    return token.view;
+  }
+
+  async free(tokenId: string, requestId: string | undefined): Promise<void> {
+    const token = this.#tokens.get(tokenId);
+    if (!token?.view.hold || token.view.hold.requestId !== requestId) return;
+    this.#leaseEnds.delete(token);
+    this.#change(token, { hold: undefined });
+    this.#emit({ type: 'changed' });
+  }
+
+  async update(tokenId: string, flags: Partial<TokenFlags>, leaseMs?: number): Promise<TokenView | undefined> {
+    const token = this.#tokens.get(tokenId);
+    const before = token?.view;
+    if (!token || Object.keys(flags).length === 0) return before;
+    if (leaseMs && before?.hold && !this.#leaseEnds.has(token)) this.#leaseEnds.set(token, Date.now() + leaseMs);
+    this.#change(token, flags);
+    this.#emit({ type: 'changed' });
+    return before;
+  }
+
+  async renew(renewals: readonly Renewal[]): Promise<string[]> {
+    return renewals.flatMap(({ tokenId, requestId, leaseMs }) => {
+      const token = this.#tokens.get(tokenId);
+      if (token?.view.hold?.requestId !== requestId) return requestId;
+      if (leaseMs > 0) this.#leaseEnds.set(token, Date.now() + leaseMs);
+      return [];
+    });
+  }
+
+  async expire(graceMs: number): Promise<TokenView[]> {
+    const nowMs = Date.now();
+    const due = (ends: Map<TokenState, number>) =>
+      [...ends].filter(([, endMs]) => endMs <= nowMs).map(([token]) => token);
+    for (const [id, { expiresAtMs }] of this.#agents) if (expiresAtMs <= nowMs) this.#removeAgent(id, EXPIRED);
+    for (const token of due(this.#leftOutEnds)) {
+      this.#leftOutEnds.delete(token);
+      this.#change(token, { doomed: true });
+    }
+    return due(this.#leaseEnds).map((token) => {
+      // Its holder can no longer renew or free it.
+      const hold = token.view.hold && { ...token.view.hold, requestId: `expired-${nowMs}` };
+      this.#leaseEnds.set(token, nowMs + graceMs);
+      this.#change(token, { hold });
+      return token.view;
+    });
+  }
+
+  async list(): Promise<{ tokens: TokenView[]; groups: TokenGroup[] }> {
+    return {
+      tokens: [...this.#tokens.values()].map(({ view }) => view),
+      groups: [...this.#groups.values()].map(({ group }) => group),
+    };
+  }
+
+  async post(poolId: string, text: string, ttlMs: number): Promise<void> {
+    if (text) this.#notices.set(poolId, { text, endMs: Date.now() + ttlMs });
+    else this.#notices.delete(poolId);
+    this.#emit({ type: 'notice', poolId, text });
+  }
+
+  async notices(): Promise<Record<string, string>> {
+    return Object.fromEntries(
+      [...this.#notices].filter(([, { endMs }]) => endMs > Date.now()).map(([id, { text }]) => [id, text]),
+    );
+  }
+
+  async close(): Promise<void> {}
+
+  #addAgent(ref: AgentRef): AgentState {
+    this.#removeAgent(this.#agentsByUrl.get(ref.agentUrl) ?? '', REPLACED);
+    const agent = {
+      ref,
+      digest: '',
+      expiresAtMs: 0,
+      tokens: new Set<TokenState>(),
+      held: new Set<TokenState>(),
+      free: new Map(),
+    };
+    this.#agents.set(ref.agentId, agent);
+    this.#agentsByUrl.set(ref.agentUrl, ref.agentId);
+    return agent;
+  }
+
+  #removeAgent(agentId: string, reason: string): void {
+    const agent = this.#agents.get(agentId);
+    if (!agent) return;
+    for (const token of agent.tokens) this.#change(token, { doomed: true, hold: undefined });
+    this.#agents.delete(agentId);
+    this.#agentsByUrl.delete(agent.ref.agentUrl);
+    this.#emit({ type: 'agent-gone', agentId, reason });
+  }
+
+  #addToken(view: TokenView, agent: AgentState, group: TokenGroup): void {
+    const state = this.#groups.get(group.key) ?? { group, size: 0, inService: new Set(), offers: new LoadOrder() };
+    const token = { view, agent, group: state };
+    state.size++;
+    this.#groups.set(group.key, state);
+    this.#tokens.set(view.id, token);
+    agent.tokens.add(token);
+    this.#change(token, {});
+  }
+
+  /** Changes a token, and brings every index into line with it. */
+  #change(token: TokenState, changes: Partial<TokenView>): void {
+    const { agent, group } = token;
+    const { error, maintenance, doomed, hold } = (token.view = { ...token.view, ...changes });
+    const isInService = error === false && !maintenance && !doomed;
+    const wasServing = group.inService.size > 0;
+    group.inService[isInService ? 'add' : 'delete'](token);
+    if (wasServing !== group.inService.size > 0) this.#version++;
+    agent.held[hold ? 'add' : 'delete'](token);
+    const free = agent.free.get(group) ?? new Set();
+    free[isInService && !hold ? 'add' : 'delete'](token);
+    agent.free.set(group, free);
+    for (const [{ offers }, tokens] of agent.free) offers.set(agent, tokens.size > 0 ? agent.held.size : undefined);
+    if (free.size === 0) agent.free.delete(group);
+    if (!doomed || hold) return;
+
+    this.#tokens.delete(token.view.id);
+    for (const index of [agent.tokens, this.#leaseEnds, this.#leftOutEnds]) index.delete(token);
+    if (--group.size === 0) this.#groups.delete(group.group.key);
+    // The next heartbeat is then read in full, and brings the token back.
+    agent.digest = '';
+  }
+
+  #emit(event: StoreEvent): void {
+    for (const listener of this.#listeners) listener(event);
   }
 }

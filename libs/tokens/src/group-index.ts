@@ -1,0 +1,76 @@
+import { describeCriteria, matcherFor, score, scoreOneWay } from './matching.ts';
+import type { Wanted } from './matching.ts';
+import type { TokenGroup, TokenStore } from './token-store.ts';
+
+/** The groups that fit one kind of request. */
+export interface Fit {
+  version: string;
+  /** Group keys by score, the best first. */
+  tiers: string[][];
+}
+
+const MAX_REMEMBERED = 2_000;
+
+export function keyOf({ attributes, criteria }: Wanted): string {
+  return JSON.stringify([attributes, criteria]);
+}
+
+/** This process's copy of the store's groups. A kind of request is matched once for each version of them. */
+export class GroupIndex {
+  readonly #store: TokenStore;
+  readonly #fits = new Map<string, Fit>();
+  #version = '';
+  #groups = new Map<string, TokenGroup>();
+
+  constructor(store: TokenStore) {
+    this.#store = store;
+  }
+
+  group(key: string): TokenGroup | undefined {
+    return this.#groups.get(key);
+  }
+
+  async refresh(): Promise<void> {
+    const { version, groups } = await this.#store.groups();
+    this.#version = version;
+    this.#groups = new Map(groups.map((group) => [group.key, group]));
+  }
+
+  async fit(wanted: Wanted, key = keyOf(wanted)): Promise<Fit> {
+    const known = this.#fits.get(key);
+    if (known?.version === this.#version) return known;
+    const [version, groups] = [this.#version, this.#groups];
+    for (const { selectionPattern } of Object.values(wanted.criteria)) await matcherFor(selectionPattern);
+    const byScore: string[][] = [];
+    for (const group of groups.values()) {
+      const points = await score(wanted, group);
+      if (points !== undefined) (byScore[points] ??= []).push(group.key);
+    }
+    const fit = { version, tiers: Object.values(byScore).reverse() };
+    if (this.#fits.size >= MAX_REMEMBERED) this.#fits.clear();
+    this.#fits.set(key, fit);
+    return fit;
+  }
+
+  /** Says at which criterion the last agent drops out, such as "3 agents have os=linux, none has browser=firefox". */
+  async explainNoMatch({ criteria, attributes }: Wanted): Promise<string> {
+    let groups = [...this.#groups.values()];
+    if (groups.length === 0) return 'no agent is connected and in service';
+    const met: Wanted['criteria'] = {};
+    const those = async () => {
+      const count = await this.#store.countAgents(groups.map(({ key }) => key));
+      const [agents, have, are] = count === 1 ? ['1 agent', 'has', 'is'] : [`${count} agents`, 'have', 'are'];
+      return Object.keys(met).length > 0 ? `${agents} ${have} ${describeCriteria(met)}` : `${agents} ${are} in service`;
+    };
+    for (const [name, criterion] of Object.entries(criteria).filter(([, { must }]) => must)) {
+      const scores = await Promise.all(groups.map((group) => scoreOneWay({ [name]: criterion }, group.attributes)));
+      const left = groups.filter((_, index) => scores[index] !== undefined);
+      if (left.length === 0) return `${await those()}, none has ${describeCriteria({ [name]: criterion })}`;
+      groups = left;
+      met[name] = criterion;
+    }
+    const patterns = groups[0]?.patterns ?? {};
+    if ((await scoreOneWay(patterns, attributes)) !== undefined) return `${await those()}, but joined too late`;
+    return `${await those()}, but their own selection patterns ask the request for ${describeCriteria(patterns)}`;
+  }
+}
