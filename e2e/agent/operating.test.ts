@@ -446,7 +446,7 @@ describe('stopping', () => {
       (await agent.request('/running')).status,
       (await session.reserve()).status,
     ]).toEqual([204, 200, 503]);
-    expect((await session.call('Echo')).error).toBe('The agent is draining, and takes no new work.');
+    await expect(session.call('Echo')).rejects.toThrow('503: The agent is draining');
     expect([(await agent.request('/shutdown', { method: 'POST' })).status, (await agent.ended).code]).toEqual([204, 0]);
   });
 

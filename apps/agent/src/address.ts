@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { isLoopback } from '@stride/service';
+import { isLoopback, urlOf } from '@stride/service';
 import type { AgentSettings } from './settings.ts';
 
 /** An agent that advertises a loopback address listens on nothing else. No host means every interface. */
@@ -19,5 +19,5 @@ export function listenAddress({ agentPort, agentHost, agentUrl, bindAddress }: A
 export function advertisedUrl({ agentUrl, agentHost, bindAddress, ssl }: AgentSettings, port: number): string {
   const isOneAddress = bindAddress !== undefined && !['0.0.0.0', '::'].includes(bindAddress);
   const host = agentHost ?? (isOneAddress ? bindAddress : hostname());
-  return agentUrl ?? `${ssl ? 'https' : 'http'}://${/^[^[]*:/.test(host) ? `[${host}]` : host}:${port}`;
+  return agentUrl ?? urlOf(host, port, ssl);
 }

@@ -2,7 +2,16 @@ import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DiskCache } from '@stride/cache';
-import { closeServer, createServer, GridKey, listen, loadKeyStore, PeerClient } from '@stride/service';
+import {
+  closeServer,
+  createServer,
+  GridKey,
+  listen,
+  MINUTE_MS,
+  PeerClient,
+  timeToLiveMs,
+  tlsOf,
+} from '@stride/service';
 import type { Logger, Server } from '@stride/service';
 import { deferred, pause, settlesWithin, startReaper } from '@stride/system';
 import { advertisedUrl, listenAddress } from './address.ts';
@@ -11,7 +20,7 @@ import { GridLink } from './grid-link.ts';
 import { addMetrics } from './metrics.ts';
 import { ProjectStore } from './projects/project-store.ts';
 import { SessionRoot } from './projects/session-root.ts';
-import { JVM_KEYS, MINUTE_MS, timeToLiveMs } from './settings.ts';
+import { JVM_KEYS } from './settings.ts';
 import type { AgentSettings } from './settings.ts';
 import { addTokenRoutes } from './token-routes.ts';
 import { Tokens } from './tokens.ts';
@@ -51,13 +60,13 @@ export class Agent {
   /** `secretVariables` are environment variables that keywords must not see. */
   static async start(settings: AgentSettings, logger: Logger, secretVariables: string[]): Promise<Agent> {
     logSettings(settings, logger);
-    const { ssl, keyStorePath, gridSecurity, agentForker, workingDir } = settings;
+    const { gridSecurity, agentForker, workingDir } = settings;
     const key = gridSecurity.jwtSecretKey ? new GridKey(gridSecurity.jwtSecretKey) : undefined;
     const server = createServer({
       logger,
       key,
       bodyLimit: { bytes: settings.agentPayloadLimit, setting: 'agentPayloadLimit' },
-      tls: ssl && keyStorePath ? await loadKeyStore({ ...settings, keyStorePath }) : undefined,
+      tls: await tlsOf(settings),
       keepAliveMs: settings.agentServerTimeout,
     });
     const cache = await openCache(settings, logger);

@@ -1,7 +1,7 @@
 import { loadConfig, parseServiceArguments } from '@stride/config';
 import type { ServiceArguments } from '@stride/config';
 import { isObject } from '@stride/protocol';
-import { createLogger, LOG_LEVELS } from '@stride/service';
+import { createServiceLogger } from '@stride/service';
 import { onStopSignal } from '@stride/system';
 import { Agent } from './agent.ts';
 import { agentSettings } from './settings.ts';
@@ -14,8 +14,7 @@ const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'ag
 export async function runAgentCommand(args: readonly string[]): Promise<void> {
   const parsed = parseServiceArguments(args);
   const { settings, usedVariables } = loadConfig(agentSettings, parsed, (data) => withOverrides(data, parsed));
-  const level = LOG_LEVELS.find((name) => name === process.env.LOG_LEVEL?.toLowerCase()) ?? settings.logging.level;
-  const agent = await Agent.start(settings, createLogger({ ...settings.logging, level }), usedVariables);
+  const agent = await Agent.start(settings, createServiceLogger(settings.logging), usedVariables);
   onStopSignal((count) => void (count === 1 ? agent.drainAndStop() : agent.stopNow()));
   await agent.stopped;
 }

@@ -1,4 +1,4 @@
-import { isLoopback } from '@stride/service';
+import { isFromStranger } from '@stride/service';
 import type { Reply, Request, Server } from '@stride/service';
 import type { GridLink } from './grid-link.ts';
 import type { AgentSettings } from './settings.ts';
@@ -35,9 +35,7 @@ export function addControlRoutes(server: Server, { settings, tokens, link, hasDi
   });
 }
 
-/** A web page open on this machine also calls from loopback, and gives itself away by its headers. */
-function refuseStrangers({ socket, headers, hostname }: Request, reply: Reply, done: () => void): void {
-  const isFromPage = headers.origin !== undefined || (headers['sec-fetch-site'] ?? 'none') !== 'none';
-  if (isLoopback(socket.remoteAddress ?? '') && isLoopback(hostname) && !isFromPage) return done();
+function refuseStrangers(request: Request, reply: Reply, done: () => void): void {
+  if (!isFromStranger(request)) return done();
   void reply.code(403).send({ error: 'Without gridSecurity.jwtSecretKey, this route is answered on loopback only.' });
 }

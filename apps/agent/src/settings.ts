@@ -1,18 +1,12 @@
 import { availableParallelism } from 'node:os';
 import { amount, baseUrl, flag, text, wholeNumber } from '@stride/config';
 import { DEFAULT_UNZIP_LIMITS } from '@stride/file-transfer';
-import { LOG_LEVELS } from '@stride/service';
+import { CACHE_SETTINGS, CLEANUP_SETTINGS, needsKeyStore, SERVICE_SETTINGS } from '@stride/service';
 import * as z from 'zod';
 
 const milliseconds = (fallback: number, min = 0) => wholeNumber(min).default(fallback);
 const textMap = z.record(z.string(), text).default({});
 const properties = z.record(z.string(), z.unknown()).default({});
-
-const cleanup = {
-  enableCleanup: flag.default(true),
-  cleanupTimeToLiveMinutes: amount.default(1440),
-  cleanupFrequencyMinutes: amount.default(60),
-};
 
 const SIZE = /^(\d+(?:\.\d+)?) *(b|kb|mb|gb)?$/i;
 const byteSize = text.pipe(z.string().regex(SIZE, 'must be a size such as 10mb')).transform((size) => {
@@ -39,43 +33,30 @@ const tokenGroup = z.strictObject({
 
 export const agentSettings = z
   .strictObject({
+    ...SERVICE_SETTINGS,
     gridHost: baseUrl,
     fileServerHost: baseUrl.optional(),
     agentPort: wholeNumber(0, 65_535).optional(),
     agentHost: text.optional(),
     agentUrl: baseUrl.optional(),
-    bindAddress: text.optional(),
     registrationPeriod: milliseconds(5_000, 1),
     registrationOffset: milliseconds(0),
     workingDir: text.default('.'),
-    gracefulShutdownTimeout: milliseconds(30_000),
     gridConnectTimeout: milliseconds(3_000),
     gridReadTimeout: milliseconds(3_000),
     gridMaxRetries: wholeNumber(0).default(3),
     gridRetryDelayMs: milliseconds(1_000),
-    gridSecurity: z
-      .strictObject({ jwtSecretKey: text.optional(), allowUnauthenticated: flag.default(false) })
-      .prefault({}),
-    ssl: flag.default(false),
-    keyStorePath: text.optional(),
-    keyStorePassword: text.optional(),
-    keyManagerPassword: text.optional(),
-    privateKeyPath: text.optional(),
-    exposeMetrics: flag.default(false),
     exposeAgentControlServices: flag.default(false),
     properties,
     tokenGroups: z.array(tokenGroup),
     fileManagerConfiguration: z
       .strictObject({
-        ...cleanup,
-        path: text.optional(),
-        maxSizeMb: amount.default(10_240),
-        minFreeDiskMb: amount.default(512),
+        ...CACHE_SETTINGS,
         maxUnpackedSizeMb: amount.default(DEFAULT_UNZIP_LIMITS.maxBytes / 2 ** 20),
         maxUnpackedEntries: wholeNumber(1).default(DEFAULT_UNZIP_LIMITS.maxEntries),
       })
       .prefault({}),
-    executionContextCacheConfiguration: z.strictObject(cleanup).prefault({}),
+    executionContextCacheConfiguration: z.strictObject(CLEANUP_SETTINGS).prefault({}),
     npmProjectWorkspaceCleanupIdleTimeMs: milliseconds(3_600_000),
     npm: z
       .strictObject({ installTimeoutMs: milliseconds(900_000, 1), strictLockFile: flag.default(false) })
@@ -99,18 +80,8 @@ export const agentSettings = z
         ...JVM_KEYS,
       })
       .prefault({}),
-    logging: z
-      .strictObject({
-        level: text
-          .transform((level) => level.toLowerCase())
-          .pipe(z.enum(LOG_LEVELS))
-          .default('info'),
-        format: z.enum(['text', 'json']).default('text'),
-        file: text.optional(),
-      })
-      .prefault({}),
   })
-  .refine(({ ssl, keyStorePath }) => !ssl || keyStorePath, { path: ['ssl'], error: 'needs a keyStorePath' })
+  .refine(...needsKeyStore)
   .refine(({ tokenGroups }) => tokenGroups.some(({ capacity }) => capacity > 0), {
     path: ['tokenGroups'],
     error: 'needs a group with a capacity of 1 or more',
@@ -119,9 +90,3 @@ export const agentSettings = z
 export type AgentSettings = z.output<typeof agentSettings>;
 /** The settings as they are written. */
 export type AgentConfiguration = z.input<typeof agentSettings>;
-
-export const MINUTE_MS = 60_000;
-
-export function timeToLiveMs(settings: { enableCleanup: boolean; cleanupTimeToLiveMinutes: number }): number {
-  return settings.enableCleanup ? settings.cleanupTimeToLiveMinutes * MINUTE_MS : Infinity;
-}

@@ -1,8 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import { errorReply } from '@stride/keyword-runtime';
-import { callRequest } from '@stride/protocol';
+import { callRequest, DRAINING, LEASE_HEADER, NO_LEASE } from '@stride/protocol';
 import { parseMessage } from '@stride/service';
-import type { Logger, Server } from '@stride/service';
+import type { Logger, Reply, Request, Server, WithId } from '@stride/service';
+import type { Token } from './sessions/token.ts';
 import type { Tokens } from './tokens.ts';
 import type { WorkerPool } from './workers/worker-pool.ts';
 
@@ -13,20 +14,23 @@ interface Parts {
   onCall: ((failed: boolean, durationMs: number) => void) | undefined;
 }
 
-type WithId = { Params: { id: string } };
-
 /** The routes that a controller calls. */
 export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall }: Parts): void {
   server.get<WithId>('/token/:id/reserve', (request, reply) => {
-    if (!tokens.isAccepting) return reply.code(503).send('The agent is draining.');
-    const token = tokens.get(request.params.id);
-    if (token) token.reserve();
+    if (!tokens.isAccepting) return reply.code(503).send(DRAINING);
+    const [token, lease] = [tokens.get(request.params.id), leaseOf(request)];
+    if (parseInt(lease ?? '') < parseInt(token?.lease ?? '')) return refuseLate(reply);
+    // Our own controller can try another token. Step's would park this one, so it is answered as by Step's agent.
+    if (lease && !token) return reply.code(404).send('The agent has no such token. It may have been restarted.');
+    if (token) token.reserve(lease);
     else logger.warn(`The unknown token ${JSON.stringify(request.params.id)} was reserved.`);
     return reply.header('cache-control', 'no-store').send({});
   });
 
   server.get<WithId>('/token/:id/release', async (request, reply) => {
-    const error = await tokens.get(request.params.id)?.release('its token was released');
+    const token = tokens.get(request.params.id);
+    if (token?.isReserved && isAnothers(token, request)) return refuseLate(reply);
+    const error = await token?.release('its token was released');
     return error ? reply.code(500).send(error) : reply.header('cache-control', 'no-store').send({});
   });
 
@@ -34,6 +38,9 @@ export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall
     const { id } = request.params;
     const message = parseMessage(callRequest, request.body);
     const token = tokens.get(id);
+    const standsAlone = leaseOf(request) === NO_LEASE;
+    if (token && !standsAlone && isAnothers(token, request)) return void refuseLate(reply);
+    if (!tokens.isAccepting && (standsAlone || !token?.isReserved)) return void reply.code(503).send(DRAINING);
     const response = reply.hijack().raw;
     if (!token) {
       // The missing quote is Step's, and users match on this text.
@@ -41,7 +48,7 @@ export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall
       return sendChunks(response, errorReply(text));
     }
     const startMs = performance.now();
-    const call = token.process(message, ({ failed, reply: chunks }) => {
+    const call = token.process(message, { standsAlone }, ({ failed, reply: chunks }) => {
       sendChunks(response, chunks);
       onCall?.(failed, performance.now() - startMs);
     });
@@ -50,15 +57,31 @@ export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall
   });
 
   server.post<WithId>('/token/:id/interrupt-execution', (request, reply) => {
-    tokens.get(request.params.id)?.interrupt('its caller asked for it');
+    const token = tokens.get(request.params.id);
+    if (token?.isReserved && isAnothers(token, request)) return refuseLate(reply);
+    token?.interrupt('its caller asked for it');
     return reply.code(204).send();
   });
 
   // Ours: ends the workers that the execution's calls without a reservation shared.
   server.post<WithId>('/execution/:id/end', async (request, reply) => {
+    await tokens.endExecution(request.params.id);
     const errors = await workers.endExecution(request.params.id);
     return errors.length > 0 ? reply.code(500).send(errors.join('\n')) : reply.code(204).send();
   });
+}
+
+function leaseOf({ headers }: Request): string | undefined {
+  return headers[LEASE_HEADER]?.toString();
+}
+
+/** Step's controller sends no lease, and is trusted to keep its own order. */
+function isAnothers(token: Token, request: Request): boolean {
+  return leaseOf(request) !== undefined && leaseOf(request) !== token.lease;
+}
+
+function refuseLate(reply: Reply): Reply {
+  return reply.code(409).send('This session has ended: its token was released or given to another holder.');
 }
 
 function sendChunks(response: ServerResponse, chunks: Buffer[]): void {

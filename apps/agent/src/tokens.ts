@@ -24,7 +24,6 @@ export class Tokens {
         logger,
         properties: { ...settings.properties, ...tokenConf.properties },
         callTimeoutOffsetMs: settings.agentForker.callTimeoutOffsetMs,
-        isAccepting: () => this.#isAccepting,
       };
       const attributes = { ...tokenConf.attributes, [AGENT_TYPE]: NODE_AGENT };
       for (let count = 0; count < capacity; count++) {
@@ -50,6 +49,12 @@ export class Tokens {
   /** Refuses new sessions. Those that are open go on. */
   stopAccepting(): void {
     this.#isAccepting = false;
+  }
+
+  /** Releases the sessions that an execution left open, as one does whose controller was killed. */
+  async endExecution(executionId: string): Promise<void> {
+    const own = [...this.#byId.values()].filter(({ lease }) => lease?.endsWith(` ${executionId}`));
+    await Promise.all(own.map((token) => token.end('its execution has ended')));
   }
 
   async endAll(reason: string): Promise<void> {

@@ -1,1 +1,2 @@
 export * from './disk-cache.ts';
+export * from './shared-files.ts';

@@ -6,7 +6,12 @@ export interface ServedAs {
 
 /** Step's readers need exactly this spelling, and a plain name without quotes. */
 export function formatDisposition({ name, isDirectory }: ServedAs): string {
-  return `attachment; filename = ${name.replace(/[^\w.-]/g, '_')}; type = ${isDirectory ? 'dir' : 'file'}`;
+  return `attachment; filename = ${plainName(name)}; type = ${isDirectory ? 'dir' : 'file'}`;
+}
+
+/** A name that is safe in a header, a URL and a folder. */
+export function plainName(name: string): string {
+  return name.replace(/[^\w.-]/g, '_');
 }
 
 export function parseDisposition(header: string): ServedAs {

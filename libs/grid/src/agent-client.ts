@@ -4,7 +4,10 @@ import {
   ATTACH_OUTPUT,
   callReply,
   describeError,
+  DRAINING,
   EXECUTION_ID,
+  LEASE_HEADER,
+  NO_LEASE,
   PREPARE_TIMEOUT,
   PROJECT_ID,
   PROJECT_VERSION,
@@ -13,6 +16,7 @@ import {
 import type { AgentRef, FileVersion, KeywordOutput } from '@stride/protocol';
 import { describeReply, isSuccess, neverConnected, parseMessage } from '@stride/service';
 import type { PeerClient, PeerReply } from '@stride/service';
+import { LEASED_OWNER_FIELD } from '@stride/tokens';
 import type { Grant } from '@stride/tokens';
 
 const RESERVE_TIMEOUT_MS = 30_000;
@@ -23,15 +27,21 @@ const CALL_SLACK_MS = 30_000;
 /** A first install can take far longer than any keyword, and must not count towards its timeout. */
 const PREPARE_TIMEOUT_MS = 20 * 60_000;
 
+interface Options {
+  client: PeerClient;
+  reserveTimeoutMs?: number | undefined;
+  releaseTimeoutMs?: number | undefined;
+}
+
 /** The grid's calls to one agent. */
 export class AgentClient {
   readonly #agent: AgentRef;
-  readonly #client: PeerClient;
+  readonly #options: Options;
   readonly #lost = new AbortController();
 
-  constructor(agent: AgentRef, client: PeerClient) {
+  constructor(agent: AgentRef, options: Options) {
     this.#agent = agent;
-    this.#client = client;
+    this.#options = options;
     setMaxListeners(0, this.#lost.signal);
   }
 
@@ -46,7 +56,12 @@ export class AgentClient {
   }
 
   async reserve(grant: Grant): Promise<void> {
-    const reply = await this.#send('GET', tokenPath(grant, 'reserve'), RESERVE_TIMEOUT_MS);
+    const reply = await this.#send(
+      'GET',
+      tokenPath(grant, 'reserve'),
+      this.#options.reserveTimeoutMs ?? RESERVE_TIMEOUT_MS,
+      leaseOf(grant),
+    );
     if (!isSuccess(reply))
       throw new StrideError('RESERVE_REFUSED', `The agent refused a session: ${describeReply(reply)}`);
   }
@@ -54,8 +69,7 @@ export class AgentClient {
   async process(
     grant: Grant,
     request: KeywordRequest,
-    project: FileVersion,
-    executionId: string,
+    { project, executionId, isReserved }: { project: FileVersion; executionId: string; isReserved: boolean },
   ): Promise<KeywordOutput> {
     const { name, callTimeoutMs } = request.keyword;
     // The request's own map is filled in: copying it was the costliest step of a call.
@@ -79,19 +93,29 @@ export class AgentClient {
       'POST',
       tokenPath(grant, 'process'),
       PREPARE_TIMEOUT_MS + callTimeoutMs + CALL_SLACK_MS,
+      isReserved ? leaseOf(grant) : NO_LEASE,
       json,
     );
-    if (!isSuccess(reply)) throw new StrideError('CALL_REFUSED', `The agent refused the call: ${describeReply(reply)}`);
+    if (!isSuccess(reply)) {
+      // A draining agent turns a call down before it starts, so it can go to another.
+      const code = reply.status === 503 && reply.body === DRAINING && !isReserved ? 'RESERVE_REFUSED' : 'CALL_REFUSED';
+      throw new StrideError(code, `The agent refused the call: ${describeReply(reply)}`);
+    }
     return parseMessage(callReply, reply.body);
   }
 
   async release(grant: Grant): Promise<void> {
-    const reply = await this.#send('GET', tokenPath(grant, 'release'), RELEASE_TIMEOUT_MS);
+    const reply = await this.#send(
+      'GET',
+      tokenPath(grant, 'release'),
+      this.#options.releaseTimeoutMs ?? RELEASE_TIMEOUT_MS,
+      leaseOf(grant),
+    );
     if (!isSuccess(reply)) throw new StrideError('RELEASE_FAILED', reply.body || describeReply(reply));
   }
 
   async interrupt(grant: Grant): Promise<void> {
-    await this.#send('POST', tokenPath(grant, 'interrupt-execution'), INTERRUPT_TIMEOUT_MS);
+    await this.#send('POST', tokenPath(grant, 'interrupt-execution'), INTERRUPT_TIMEOUT_MS, leaseOf(grant));
   }
 
   /** A route of our own agent. Step's agents answer 404. */
@@ -100,10 +124,26 @@ export class AgentClient {
     if (reply.status === 500) throw new StrideError('RELEASE_FAILED', reply.body);
   }
 
-  async #send(method: 'GET' | 'POST', path: string, timeoutMs: number, json?: string): Promise<PeerReply> {
+  async #send(
+    method: 'GET' | 'POST',
+    path: string,
+    timeoutMs: number,
+    lease?: string,
+    json?: string,
+  ): Promise<PeerReply> {
     const peer = this.#agent.agentUrl.replace(/\/+$/, '');
     try {
-      return await this.#client.send({ method, peer, path, json, signal: this.#lost.signal }, timeoutMs);
+      return await this.#options.client.send(
+        {
+          method,
+          peer,
+          path,
+          json,
+          headers: lease === undefined ? undefined : { [LEASE_HEADER]: lease },
+          signal: this.#lost.signal,
+        },
+        timeoutMs,
+      );
     } catch (cause) {
       const code = neverConnected(cause) ? 'AGENT_UNREACHABLE' : 'AGENT_SILENT';
       throw (
@@ -112,6 +152,12 @@ export class AgentClient {
     }
   }
 }
+
+function leaseOf({ sinceMs, owner }: Grant): string {
+  return `${sinceMs} ${EXECUTION_IN_OWNER.exec(owner)?.[1] ?? '-'}`;
+}
+
+const EXECUTION_IN_OWNER = new RegExp(`"${LEASED_OWNER_FIELD}":"(\\w+)"`);
 
 function tokenPath({ tokenId }: Grant, action: string): string {
   return `/token/${encodeURIComponent(tokenId)}/${action}`;

@@ -1,70 +1,84 @@
 import type { NodeKeyword } from '@stride/automation-package';
 import type { KeywordCaller, KeywordRequest, KeywordSession } from '@stride/plan-engine';
 import { AGENT_TYPE, describeError, errorCode, NODE_AGENT, StrideError } from '@stride/protocol';
-import type { AgentRef, FileVersion, KeywordOutput } from '@stride/protocol';
-import { score } from '@stride/tokens';
-import type { Grant, TokenPool, Wanted } from '@stride/tokens';
+import type { FileVersion, KeywordOutput } from '@stride/protocol';
+import { pause } from '@stride/system';
+import { LEASED_OWNER_FIELD, score } from '@stride/tokens';
+import type { Grant, Wanted } from '@stride/tokens';
 import type { AgentClient } from './agent-client.ts';
+import type { Grid } from './grid.ts';
 import { TokenHolders } from './token-holders.ts';
 import type { Holder } from './token-holders.ts';
 
-/** Where an execution's agents come from. */
+/** Where an execution's agents come from. A grid of agents that come by themselves needs only the timeouts. */
 export interface Provisioning {
-  /** How many tokens the execution can ever have. */
-  capacity: number;
-  /** What to do when that is too few. */
-  capacityHint: string;
+  busyTimeoutMs: number;
+  noMatchTimeoutMs: number;
+  /** How many tokens the execution can ever have, and what to do when that is too few. */
+  capacity?: { tokens: number; hint: string };
   /** Resolves when an agent is there to ask, starting one if need be. */
-  ensureAgent(signal: AbortSignal | undefined): Promise<void> | undefined;
+  ensureAgent?: (signal: AbortSignal | undefined) => Promise<void> | undefined;
   /** Called when an agent gave no answer. Resolves once it has been found well, or dropped. */
-  checkAgent(): Promise<void>;
+  checkAgent?: () => Promise<void>;
   /** The routing criteria that apply to these agents. */
-  applicable(routing: Record<string, string>): Record<string, string>;
+  applicable?: (routing: Record<string, string>) => Record<string, string>;
   /** Called whenever a call has to wait for a token. */
-  onWait(): void;
+  onWait?: () => void;
 }
 
 export interface ExecutionOptions {
   id: string;
+  /** Shown as the holder of its tokens. */
+  name: string;
   provisioning: Provisioning;
   /** The snapshot of a keyword's project. */
   projectOf: (keyword: NodeKeyword) => Promise<FileVersion>;
+  /** Added to those of every call. */
+  properties?: Record<string, string>;
 }
 
 interface Held {
   grant: Grant;
   agent: AgentClient;
+  isReserved: boolean;
 }
 
 type Result = { output: KeywordOutput; durationMs: number };
 
 /** These mean that no keyword was reached, so another token can be tried. */
-const RETRIED = ['NO_MATCHING_TOKEN', 'RESERVE_REFUSED', 'AGENT_UNREACHABLE'];
-const MAX_ATTEMPTS = 5;
+const RETRIED = ['RESERVE_REFUSED', 'AGENT_UNREACHABLE'];
+const RETRY_FOR_MS = 10_000;
+/** A token that failed is kept this long, so that the next try gets another. Step parks it until an operator comes. */
+const COOL_DOWN_MS = 2_000;
 
 /** The tokens and calls of one run of a plan. */
 export class GridExecution implements KeywordCaller {
   readonly #options: ExecutionOptions;
-  readonly #pool: TokenPool;
-  readonly #clientFor: (agent: AgentRef) => AgentClient;
+  readonly #grid: Grid;
+  readonly #owner: string;
   readonly #holders: TokenHolders;
   readonly #running = new Set<Held>();
   readonly #calledWithoutSession = new Set<AgentClient>();
 
-  constructor(options: ExecutionOptions, pool: TokenPool, clientFor: (agent: AgentRef) => AgentClient) {
+  constructor(options: ExecutionOptions, grid: Grid) {
     this.#options = options;
-    this.#pool = pool;
-    this.#clientFor = clientFor;
+    this.#grid = grid;
     this.#holders = new TokenHolders(options.provisioning);
+    // Java readers need the name of a class that they have.
+    this.#owner = JSON.stringify({
+      _class: 'step.grid.GenericTokenWrapperOwner',
+      [LEASED_OWNER_FIELD]: options.id,
+      name: options.name,
+    });
   }
 
   /** A call outside any session takes a token without reserving it, as Step's controller does. */
   async call(request: KeywordRequest): Promise<Result> {
     const project = await this.#options.projectOf(request.keyword);
     return this.#withToken(request, undefined, async (held) => {
-      this.#calledWithoutSession.add(held.agent);
       const result = await this.#process(held, request, project);
-      await this.#pool.giveBack(held.grant);
+      this.#calledWithoutSession.add(held.agent);
+      void this.#grid.pool.giveBack(held.grant);
       return result;
     });
   }
@@ -80,8 +94,11 @@ export class GridExecution implements KeywordCaller {
 
   /** Ends what calls outside sessions left on the agents. Rejects if one of them left an error behind. */
   async end(): Promise<void> {
-    const agents = [...this.#calledWithoutSession].filter(({ loss }) => !loss);
-    await allOrThrow(agents.map((agent) => this.#explaining(agent, agent.endExecution(this.#options.id))));
+    // An agent that has left since has taken those workers with it.
+    const unlessGone = (error: unknown) => (errorCode(error) === 'RELEASE_FAILED' ? Promise.reject(error) : undefined);
+    await allOrThrow(
+      [...this.#calledWithoutSession].map((agent) => agent.endExecution(this.#options.id).catch(unlessGone)),
+    );
   }
 
   #openSession(parent: Holder | undefined): KeywordSession {
@@ -110,9 +127,7 @@ export class GridExecution implements KeywordCaller {
       },
       close: async () => {
         this.#holders.close(holder);
-        const release = ({ agent, grant }: Held) =>
-          this.#explaining(agent, agent.release(grant)).finally(() => this.#pool.giveBack(grant));
-        await allOrThrow([...new Set(held.values())].map(release));
+        await allOrThrow([...new Set(held.values())].map((token) => this.#release(token)));
       },
     };
   }
@@ -123,34 +138,47 @@ export class GridExecution implements KeywordCaller {
     holder: Holder | undefined,
     use: (held: Held) => Promise<Value>,
   ): Promise<Value> {
-    for (let attempt = 1; ; attempt++) {
+    const { ensureAgent } = this.#options.provisioning;
+    for (let giveUpMs = Infinity; ; giveUpMs = Math.min(giveUpMs, Date.now() + RETRY_FOR_MS)) {
       let grant: Grant | undefined;
       try {
-        await this.#options.provisioning.ensureAgent(request.signal);
+        await ensureAgent?.(request.signal);
         grant = await this.#select(request, holder);
-        return await use({ grant, agent: this.#clientFor(grant.agent) });
+        return await use({ grant, agent: this.#grid.clientFor(grant.agent), isReserved: holder !== undefined });
       } catch (error) {
-        if (grant) await this.#pool.giveBack(grant);
-        if (attempt === MAX_ATTEMPTS || !RETRIED.includes(errorCode(error) ?? '')) throw error;
+        const code = errorCode(error) ?? '';
+        // A provisioned agent that has gone is replaced.
+        const isRetried = RETRIED.includes(code) || (ensureAgent !== undefined && code === 'NO_MATCHING_TOKEN');
+        const failed = grant;
+        if (failed) void pause(isRetried ? COOL_DOWN_MS : 0).then(() => this.#grid.pool.giveBack(failed));
+        if (!isRetried || Date.now() > giveUpMs) throw error;
       }
     }
   }
 
-  #select(request: KeywordRequest, holder: Holder | undefined): Promise<Grant> {
-    return this.#holders.waitFor(holder, request.signal, (signal, onWait) =>
-      this.#pool.select({
-        ...this.#wanted(request),
-        // The agent is provisioned for this execution: a busy one is worth waiting for, and a missing one is replaced.
-        busyTimeoutMs: Infinity,
-        noMatchTimeoutMs: 0,
+  async #select(request: KeywordRequest, holder: Holder | undefined): Promise<Grant> {
+    const { busyTimeoutMs, noMatchTimeoutMs } = this.#options.provisioning;
+    const { attributes, criteria } = this.#wanted(request);
+    const startMs = performance.now();
+    const grant = await this.#holders.waitFor(holder, request.signal, (signal, onWait) =>
+      this.#grid.pool.select({
+        attributes,
+        criteria,
+        owner: this.#owner,
+        isLeased: true,
+        busyTimeoutMs,
+        noMatchTimeoutMs,
         signal,
         onWait,
       }),
     );
+    this.#grid.emit('granted', performance.now() - startMs);
+    return grant;
   }
 
   #wanted({ routing }: KeywordRequest): Wanted {
-    const patterns = Object.entries({ ...this.#options.provisioning.applicable(routing), [AGENT_TYPE]: NODE_AGENT });
+    const applicable = this.#options.provisioning.applicable?.(routing) ?? routing;
+    const patterns = Object.entries({ [AGENT_TYPE]: NODE_AGENT, ...applicable });
     return {
       attributes: { $tokenPartition: this.#options.id },
       criteria: Object.fromEntries(
@@ -161,17 +189,34 @@ export class GridExecution implements KeywordCaller {
 
   async #process(held: Held, request: KeywordRequest, project: FileVersion): Promise<Result> {
     request.signal?.throwIfAborted();
+    this.#checkStillHeld(held);
+    const { id: executionId, properties } = this.#options;
+    Object.assign(request.properties, properties);
     const startMs = performance.now();
     this.#running.add(held);
     try {
-      const output = await this.#explaining(
-        held.agent,
-        held.agent.process(held.grant, request, project, this.#options.id),
-      );
-      return { output, durationMs: performance.now() - startMs };
+      const sent = held.agent.process(held.grant, request, { project, executionId, isReserved: held.isReserved });
+      return { output: await this.#explaining(held.agent, sent), durationMs: performance.now() - startMs };
     } finally {
       this.#running.delete(held);
     }
+  }
+
+  async #release(held: Held): Promise<void> {
+    try {
+      this.#checkStillHeld(held);
+      await this.#explaining(held.agent, held.agent.release(held.grant));
+    } finally {
+      void this.#grid.pool.giveBack(held.grant);
+    }
+  }
+
+  /** Step's agents do not check leases, so nothing may be sent on a token that may be another's by now. */
+  #checkStillHeld({ grant, agent }: Held): void {
+    if (this.#grid.pool.isHeld(grant)) return;
+    throw (
+      agent.loss ?? new StrideError('LEASE_LOST', "The lease on this session's token ran out, so the session is lost.")
+    );
   }
 
   /** A broken connection says little, so find out what became of the agent before reporting it. */
@@ -180,7 +225,7 @@ export class GridExecution implements KeywordCaller {
       return await request;
     } catch (error) {
       if (errorCode(error) !== 'AGENT_SILENT' && errorCode(error) !== 'AGENT_UNREACHABLE') throw error;
-      await this.#options.provisioning.checkAgent();
+      await this.#options.provisioning.checkAgent?.();
       throw (errorCode(error) === 'AGENT_SILENT' && agent.loss) || error;
     }
   }

@@ -1,83 +1,104 @@
 import { EventEmitter } from 'node:events';
-import type { DiskCache } from '@stride/cache';
-import type { AgentRef, Registration } from '@stride/protocol';
+import { describeError, registration, StrideError } from '@stride/protocol';
+import type { AgentRef } from '@stride/protocol';
+import { parseMessage } from '@stride/service';
 import type { Logger, PeerClient, Server } from '@stride/service';
-import { every } from '@stride/system';
-import { MemoryTokenStore, TokenPool } from '@stride/tokens';
+import { sha256 } from '@stride/system';
+import { TokenPool } from '@stride/tokens';
+import type { Grant, TokenStore } from '@stride/tokens';
 import { AgentClient } from './agent-client.ts';
 import { GridExecution } from './execution.ts';
 import type { ExecutionOptions } from './execution.ts';
-import { addGridRoutes } from './routes.ts';
-import { ServedFiles } from './served-files.ts';
+import { addAgentRoutes } from './routes.ts';
+
+/** Remembers which tokens are in maintenance, since heartbeats cannot say. */
+export interface MaintenanceMarks {
+  has(agentId: string, tokenId: string): boolean;
+  set(agentId: string, tokenId: string, isOn: boolean): void;
+  forget(agentId: string): void;
+}
 
 export interface GridOptions {
   server: Server;
   client: PeerClient;
-  cache: DiskCache;
   logger: Logger;
-  /** How long an agent lives after its last heartbeat. */
+  store: TokenStore;
   agentTtlMs: number;
+  leaseMs: number;
+  /** Where the bytes of a file version are. */
+  pathOf: (version: string) => string | undefined;
+  marks?: MaintenanceMarks;
+  reserveTimeoutMs?: number | undefined;
+  releaseTimeoutMs?: number | undefined;
 }
 
 /** The controller's side of the protocol: it knows the agents, serves their files, and runs executions on them. */
-export class Grid extends EventEmitter<{ registered: [agent: AgentRef] }> {
-  readonly files: ServedFiles;
+export class Grid extends EventEmitter<{ registered: [agent: AgentRef]; granted: [waitedMs: number] }> {
+  readonly pool: TokenPool;
+  readonly pathOf: GridOptions['pathOf'];
   readonly #options: GridOptions;
-  readonly #pool = new TokenPool(new MemoryTokenStore());
   readonly #agents = new Map<string, AgentClient>();
-  readonly #stopSweeping: () => void;
 
   constructor(options: GridOptions) {
     super();
+    const { store, agentTtlMs, leaseMs, marks, logger } = options;
     this.#options = options;
-    this.files = new ServedFiles(options.cache);
-    addGridRoutes(options.server, {
-      pool: this.#pool,
-      files: this.files,
-      register: (message) => this.#register(message),
+    this.pathOf = options.pathOf;
+    this.pool = new TokenPool({
+      store,
+      agentTtlMs,
+      leaseMs,
+      wasInMaintenance: marks && ((agentId, tokenId) => marks.has(agentId, tokenId)),
+      onAgentGone: (agentId, reason) => this.#onAgentGone(agentId, reason),
+      onLeaseEnded: (grant) => this.#releaseAbandoned(grant),
+      onError: (error) => logger.debug(describeError(error)),
     });
-    const periodMs = options.agentTtlMs / 10;
-    let lastSweepMs = Date.now();
-    this.#stopSweeping = every(periodMs, () => {
-      // If this process was suspended, the heartbeats it missed are still waiting to be read.
-      const isOnTime = Date.now() - lastSweepMs < 2 * periodMs;
-      lastSweepMs = Date.now();
-      if (isOnTime) void this.#dropExpired();
-    });
+    addAgentRoutes(options.server, this);
   }
 
-  startExecution(options: ExecutionOptions): GridExecution {
-    return new GridExecution(options, this.#pool, (agent) => this.#clientFor(agent));
-  }
-
-  /** Removes an agent's tokens and fails its running calls. `reason` completes "The agent ...". */
-  async dropAgent(agentId: string, reason: string): Promise<void> {
-    this.#agents.get(agentId)?.markLost(reason);
-    this.#agents.delete(agentId);
-    await this.#pool.removeAgent(agentId);
-  }
-
-  close(): void {
-    this.#stopSweeping();
-    this.files.close();
-  }
-
-  async #register(message: Registration): Promise<void> {
-    await this.#pool.register(message, Date.now() + this.#options.agentTtlMs);
+  /** Takes a heartbeat. Nearly all say the same as the last, and are not even parsed. */
+  async register(body: string): Promise<void> {
+    const digest = sha256(body);
+    const agentId = /"agentId"\s*:\s*"([^"\\]+)"/.exec(body)?.[1];
+    if (agentId && (await this.pool.renewAgent(agentId, digest))) return;
+    const message = parseMessage(registration, body);
+    await this.pool.register(message, digest);
     this.emit('registered', message.agentRef);
   }
 
-  #clientFor(agent: AgentRef): AgentClient {
-    const client = this.#agents.get(agent.agentId) ?? new AgentClient(agent, this.#options.client);
+  async setMaintenance(tokenId: string, isOn: boolean): Promise<void> {
+    const token = await this.pool.update(tokenId, { maintenance: isOn });
+    if (!token) throw unknownToken(tokenId);
+    this.#options.marks?.set(token.agent.agentId, tokenId, isOn);
+  }
+
+  startExecution(options: ExecutionOptions): GridExecution {
+    return new GridExecution(options, this);
+  }
+
+  clientFor(agent: AgentRef): AgentClient {
+    const client = this.#agents.get(agent.agentId) ?? new AgentClient(agent, this.#options);
     this.#agents.set(agent.agentId, client);
     return client;
   }
 
-  async #dropExpired(): Promise<void> {
-    const { agentTtlMs, logger } = this.#options;
-    for (const agentId of await this.#pool.expiredAgents(Date.now())) {
-      logger.warn(`The agent ${agentId} has expired.`);
-      await this.dropAgent(agentId, `sent no heartbeat for ${agentTtlMs}ms`);
-    }
+  close(): void {
+    this.pool.close();
   }
+
+  #onAgentGone(agentId: string, reason: string): void {
+    this.#options.logger.info(`The agent ${agentId} ${reason}.`);
+    this.#agents.get(agentId)?.markLost(reason);
+    this.#agents.delete(agentId);
+    this.#options.marks?.forget(agentId);
+  }
+
+  async #releaseAbandoned(grant: Grant): Promise<void> {
+    this.#options.logger.warn(`The holder of token ${grant.tokenId} has gone, so its session is released.`);
+    await this.clientFor(grant.agent).release(grant);
+  }
+}
+
+export function unknownToken(tokenId: string): StrideError {
+  return new StrideError('NO_SUCH_TOKEN', `There is no token ${tokenId}.`);
 }

@@ -1,40 +1,35 @@
 import fs from 'node:fs';
 import { formatDisposition } from '@stride/file-transfer';
-import { registration } from '@stride/protocol';
-import type { FileVersion, Registration } from '@stride/protocol';
-import { parseMessage } from '@stride/service';
-import type { Server } from '@stride/service';
-import type { TokenPool } from '@stride/tokens';
-import type { ServedFiles } from './served-files.ts';
+import { StrideError } from '@stride/protocol';
+import type { FileVersion } from '@stride/protocol';
+import type { Reply, Server, WithId } from '@stride/service';
+import { servedAsOf } from './file-ids.ts';
+import type { Grid } from './grid.ts';
 
-interface Parts {
-  pool: TokenPool;
-  files: ServedFiles;
-  register: (message: Registration) => Promise<void>;
-}
-
-/** The `/grid` routes that agents and proxies call. */
-export function addGridRoutes(server: Server, { pool, files, register }: Parts): void {
+/** The `/grid` routes that agents and proxies call. As on Step's grid, an unknown id is a 500. */
+export function addAgentRoutes(server: Server, grid: Grid): void {
   server.post('/grid/register', async (request, reply) => {
-    await register(parseMessage(registration, request.body));
+    await grid.register(String(request.body));
     return reply.code(204).send();
   });
 
-  server.get<{ Params: FileVersion }>('/grid/file/:fileId/:version', (request, reply) => {
-    const file = files.find(request.params);
-    if (!file) return reply.code(404).send({ error: 'There is no such file or version.' });
-    return reply
-      .type('application/octet-stream')
-      .headers({ 'content-disposition': formatDisposition(file), 'content-length': fs.statSync(file.path).size })
-      .send(fs.createReadStream(file.path));
-  });
+  server.get<{ Params: FileVersion }>('/grid/file/:fileId/:version', ({ params }, reply) =>
+    sendFile(reply, grid, params, formatDisposition(servedAsOf(params.fileId))),
+  );
 
-  server.route<{ Params: { id: string } }>({
-    method: ['POST', 'DELETE'],
-    url: '/grid/token/:id/maintenance',
-    handler: async ({ params, method }, reply) =>
-      (await pool.setMaintenance(params.id, method === 'POST'))
-        ? reply.code(204).send()
-        : reply.code(404).send({ error: 'There is no such token.' }),
+  server.post<WithId>('/grid/token/:id/maintenance', async ({ params }, reply) => {
+    await grid.setMaintenance(params.id, true);
+    return reply.code(204).send();
   });
+}
+
+export function sendFile(reply: Reply, grid: Grid, { fileId, version }: FileVersion, disposition: string): Reply {
+  const file = grid.pathOf(version);
+  if (!file) throw new StrideError('NO_SUCH_FILE', `There is no file ${fileId} of version ${version}.`);
+  // Once it is open, a clean-up can no longer take it away.
+  const fd = fs.openSync(file, 'r');
+  return reply
+    .type('application/octet-stream')
+    .headers({ 'content-disposition': disposition, 'content-length': fs.fstatSync(fd).size })
+    .send(fs.createReadStream(file, { fd }));
 }

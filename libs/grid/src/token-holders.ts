@@ -43,14 +43,14 @@ export class TokenHolders {
   ): Promise<Value> {
     // A request with no token above it holds nobody up.
     if (!holder || !lineOf(holder).some(({ tokens }) => tokens > 0))
-      return select(signal, () => this.#provisioning.onWait());
+      return select(signal, () => this.#provisioning.onWait?.());
     signal?.throwIfAborted();
     const controller = new AbortController();
     const forward = () => controller.abort(signal?.reason);
     signal?.addEventListener('abort', forward);
     try {
       return await select(controller.signal, () => {
-        this.#provisioning.onWait();
+        this.#provisioning.onWait?.();
         this.#waiting.set(controller, holder);
         for (const session of lineOf(holder)) session.waitingBelow++;
         if (this.#isDeadlocked()) controller.abort(this.#deadlock());
@@ -66,13 +66,13 @@ export class TokenHolders {
       (sum, { tokens, waitingBelow }) => sum + (waitingBelow > 0 ? tokens : 0),
       0,
     );
-    return stuck >= this.#provisioning.capacity;
+    return stuck >= (this.#provisioning.capacity?.tokens ?? Infinity);
   }
 
   #deadlock(): StrideError {
-    const { capacity, capacityHint } = this.#provisioning;
-    const message = `No token can become free: all ${capacity} are held by sessions that wait for a session inside them.`;
-    return new StrideError('TOKEN_DEADLOCK', message, { hint: capacityHint });
+    const { capacity } = this.#provisioning;
+    const message = `No token can become free: all ${capacity?.tokens} are held by sessions that wait for a session inside them.`;
+    return new StrideError('TOKEN_DEADLOCK', message, { hint: capacity?.hint });
   }
 }
 

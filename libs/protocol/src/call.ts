@@ -70,3 +70,9 @@ export const callReply = z
     const error = technicalError(`The agent reported ${agentError?.errorCode ?? 'no result'}.`);
     return { error, attachments: attachments ?? [] };
   });
+
+/** The body of the 503 with which a draining agent turns down new work. */
+export const DRAINING = 'The agent is draining, and takes no new work.';
+
+/** The version of Step whose REST API we speak. Its CLI refuses another major or minor. */
+export const STEP_VERSION = { major: 3, minor: 31, revision: 0 };

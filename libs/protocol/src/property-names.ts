@@ -11,6 +11,13 @@ export const PREPARE_TIMEOUT = '$prepareTimeout';
 /** Ours. With `true`, what a keyword printed is attached even when it passes, for an assert that may then fail. */
 export const ATTACH_OUTPUT = '$attachOutput';
 
+/**
+ * Ours. On requests for a session it is the time of the token's grant, then a space and the execution's id. On a call
+ * without a reservation it is `none`. An agent refuses what comes late from an earlier holder.
+ */
+export const LEASE_HEADER = 'stride-lease';
+export const NO_LEASE = 'none';
+
 /** The token attribute that routing looks at, and its value on a Node.js agent. */
 export const AGENT_TYPE = '$agenttype';
 export const NODE_AGENT = 'node';

@@ -10,7 +10,8 @@ export interface PeerRequest {
   peer: string;
   /** Sent as it is, so its segments must be encoded already. */
   path: string;
-  json?: string;
+  json?: string | undefined;
+  headers?: Record<string, string> | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -24,9 +25,13 @@ export class PeerClient {
   readonly #key: GridKey | undefined;
   readonly #dispatcher: Agent;
 
-  constructor(key: GridKey | undefined, connectTimeoutMs = 3_000) {
+  constructor(key: GridKey | undefined, connectTimeoutMs: number, { trustsAnyCertificate = false } = {}) {
     this.#key = key;
-    this.#dispatcher = createDispatcher({ connectTimeout: connectTimeoutMs, headersTimeout: 0, bodyTimeout: 0 });
+    this.#dispatcher = createDispatcher({
+      connect: { timeout: connectTimeoutMs, rejectUnauthorized: !trustsAnyCertificate },
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
   }
 
   /** Sends a request and reads the whole answer, whatever its status, within `timeoutMs`. */
@@ -85,8 +90,8 @@ export class PeerClient {
     return this.#dispatcher.destroy();
   }
 
-  async #optionsFor({ method, peer, path, json }: PeerRequest): Promise<Dispatcher.DispatchOptions> {
-    const headers: Record<string, string> = {};
+  async #optionsFor({ method, peer, path, json, headers: given }: PeerRequest): Promise<Dispatcher.DispatchOptions> {
+    const headers = { ...given };
     if (this.#key) headers.authorization = await this.#key.header();
     if (json !== undefined) headers['content-type'] = 'application/json';
     const prefixStart = peer.indexOf('/', 'https://'.length);

@@ -22,6 +22,14 @@ export function createLogger({ level, format, file }: LoggingOptions, write?: (l
   );
 }
 
+/** The logger of a service that is run as a command. `LOG_LEVEL` overrides the configured level. */
+export function createServiceLogger(options: LoggingOptions): Logger {
+  return createLogger({
+    ...options,
+    level: LOG_LEVELS.find((name) => name === process.env.LOG_LEVEL?.toLowerCase()) ?? options.level,
+  });
+}
+
 function formatLogLine(line: string): string {
   const record: unknown = JSON.parse(line);
   const { time, level, msg, err } = isObject(record) ? record : {};

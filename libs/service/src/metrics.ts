@@ -1,10 +1,16 @@
 import type { Server } from './server.ts';
 
-type Labelled = Record<string, number>;
+type Reading = number | Record<string, number>;
 
 export interface Metrics {
   /** Reports a value that is read at each scrape. With `label`, `read` gives one value for each value of the label. */
-  report(type: 'counter' | 'gauge', name: string, help: string, read: () => number | Labelled, label?: string): void;
+  report(
+    type: 'counter' | 'gauge',
+    name: string,
+    help: string,
+    read: () => Reading | Promise<Reading>,
+    label?: string,
+  ): void;
   histogram(name: string, help: string, buckets: number[]): (value: number) => void;
 }
 
@@ -19,9 +25,9 @@ export async function serveMetrics(server: Server): Promise<Metrics> {
   );
   return {
     report(type, name, help, read, label) {
-      const collect = () => {
+      const collect = async () => {
+        const values = await read();
         metric.reset();
-        const values = read();
         if (typeof values === 'number') metric.inc(values);
         else for (const [key, value] of Object.entries(values)) metric.inc({ [label ?? 'label']: key }, value);
       };

@@ -1,4 +1,5 @@
 import http from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { Server as NetServer } from 'node:net';
 import type { Socket } from 'node:net';
@@ -20,6 +21,8 @@ declare module 'fastify' {
 
 export type Server = FastifyInstance;
 export type { FastifyReply as Reply, FastifyRequest as Request };
+
+export type WithId = { Params: { id: string } };
 
 export interface ServerOptions {
   logger: Logger;
@@ -112,6 +115,21 @@ export async function listen(server: Server, host: string | undefined, port: num
   }
   const address = server.server.address();
   return typeof address === 'object' && address ? address.port : port;
+}
+
+/** Whether a request comes from elsewhere, or from a web page of another site that is open on this machine. */
+export function isFromStranger({ socket, headers }: Pick<IncomingMessage, 'socket' | 'headers'>): boolean {
+  const { host = '', origin } = headers;
+  const isOtherSite =
+    (origin !== undefined && origin.replace(/^https?:\/\//, '') !== host) ||
+    !['none', 'same-origin'].includes(String(headers['sec-fetch-site'] ?? 'none'));
+  // A page can make its own name resolve to loopback, and then gives itself away by the Host header.
+  return isOtherSite || !isLoopback(socket.remoteAddress ?? '') || !isLoopback(host.replace(/:\d+$/, ''));
+}
+
+/** The URL of a host and port. */
+export function urlOf(host: string, port: number, isTls: boolean): string {
+  return `${isTls ? 'https' : 'http'}://${/^[^[]*:/.test(host) ? `[${host}]` : host}:${port}`;
 }
 
 export function isLoopback(host: string): boolean {

@@ -15,8 +15,16 @@ export interface KeyStore {
 
 const JKS_MAGIC = 'feedfeed';
 
+export function tlsOf({
+  ssl,
+  keyStorePath,
+  ...rest
+}: Partial<KeyStore> & { ssl: boolean }): Promise<SecureContextOptions> | undefined {
+  return ssl && keyStorePath ? loadKeyStore({ ...rest, keyStorePath }) : undefined;
+}
+
 /** Reads a JKS, PKCS12 or PEM key store. The content decides, since keytool's `.jks` files are mostly PKCS12. */
-export async function loadKeyStore(store: KeyStore): Promise<SecureContextOptions> {
+async function loadKeyStore(store: KeyStore): Promise<SecureContextOptions> {
   try {
     const options = await read(store);
     createSecureContext(options);

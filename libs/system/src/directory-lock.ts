@@ -9,7 +9,8 @@ import { every, pause } from './time.ts';
 
 export type LockOutcome = { kind: 'locked'; unlock: () => void } | { kind: 'taken'; owner: string };
 
-const TOUCH_MS = 2_000;
+const OWNERS = '.stride-owners';
+export const TOUCH_MS = 2_000;
 /** How long an owner on another machine or in another container counts as alive without touching its file. */
 export const FOREIGN_OWNER_TTL_MS = 8_000;
 
@@ -21,7 +22,7 @@ export const FOREIGN_OWNER_TTL_MS = 8_000;
  * owner's process is looked at instead.
  */
 export async function lockDirectory(directory: string): Promise<LockOutcome> {
-  const owners = path.join(directory, '.stride-owners');
+  const owners = path.join(directory, OWNERS);
   fs.mkdirSync(owners, { recursive: true });
   const name = [process.pid, startTime(process.pid) ?? 0, machineId(), randomBytes(4).toString('hex')].join('-');
   const file = path.join(owners, name);
@@ -40,6 +41,11 @@ export async function lockDirectory(directory: string): Promise<LockOutcome> {
     fs.rmSync(file, { force: true });
   };
   return { kind: 'locked', unlock };
+}
+
+export function hasLivingOwner(directory: string): boolean {
+  const owners = path.join(directory, OWNERS);
+  return fs.existsSync(owners) && fs.readdirSync(owners).some((name) => !removeIfDead(path.join(owners, name)));
 }
 
 function removeIfDead(ownerFile: string): boolean {

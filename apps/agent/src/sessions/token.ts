@@ -12,7 +12,6 @@ export interface TokenContext {
   /** Those of the agent and of the token's group. They beat the call's own. */
   properties: Record<string, unknown>;
   callTimeoutOffsetMs: number;
-  isAccepting: () => boolean;
 }
 
 /** One execution slot. It holds at most one session, and runs its calls one after another. */
@@ -22,6 +21,7 @@ export class Token {
   readonly #calls = new Map<RunningCall, Promise<void>>();
   readonly #releases = new Set<Promise<unknown>>();
   #session: Session | undefined;
+  #lease: string | undefined;
   #lastInLine: Promise<void> | undefined;
 
   constructor(context: TokenContext) {
@@ -32,16 +32,29 @@ export class Token {
     return this.#session !== undefined || this.#calls.size > 0 || this.#releases.size > 0;
   }
 
-  reserve(): void {
+  /** The lease of the open session, if our own controller reserved it. */
+  get lease(): string | undefined {
+    return this.#session && this.#lease;
+  }
+
+  get isReserved(): boolean {
+    return this.#session !== undefined;
+  }
+
+  reserve(lease: string | undefined): void {
+    this.#lease = lease;
     if (this.#session || this.#calls.size > 0) void this.#releaseUnasked('its token was reserved again');
     this.#session = new Session(this.#context.workers, { isReserved: true });
   }
 
   /** `onAnswer` is called exactly once, by the call's deadline. */
-  process(request: CallRequest, onAnswer: (answer: Answer) => void): RunningCall {
+  process(
+    request: CallRequest,
+    { standsAlone }: { standsAlone: boolean },
+    onAnswer: (answer: Answer) => void,
+  ): RunningCall {
     const call = new RunningCall(request, this.#context, onAnswer);
-    if (!this.#session && !this.#context.isAccepting()) call.fail('The agent is draining, and takes no new work.');
-    const ended = this.#run(call, this.#session, this.#lastInLine).then(() => {
+    const ended = this.#run(call, standsAlone ? undefined : this.#session, this.#lastInLine).then(() => {
       this.#calls.delete(call);
       if (this.#lastInLine === ended) this.#lastInLine = undefined;
     });

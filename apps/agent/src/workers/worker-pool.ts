@@ -1,9 +1,9 @@
 import type { WorkerSetup } from '@stride/keyword-runtime';
 import { StrideError } from '@stride/protocol';
+import { timeToLiveMs } from '@stride/service';
 import type { Logger } from '@stride/service';
 import { after } from '@stride/system';
 import type { OpenProject, ProjectRequest, ProjectStore } from '../projects/project-store.ts';
-import { timeToLiveMs } from '../settings.ts';
 import type { AgentSettings } from '../settings.ts';
 import { ProjectWorker } from './project-worker.ts';
 import type { Sharing } from './project-worker.ts';
