@@ -11,6 +11,8 @@ import type { Keyword } from './keywords.ts';
 import { NodeReader } from './node-reader.ts';
 import type { Plan } from './plan.ts';
 import { checkStrayKeys, fieldsOf, itemsOf } from './reading.ts';
+import { readSchedule } from './schedules.ts';
+import type { Schedule } from './schedules.ts';
 import { STEP_SCALARS } from './step-scalars.ts';
 
 export interface AutomationPackage {
@@ -18,6 +20,8 @@ export interface AutomationPackage {
   root: string;
   keywords: Map<string, Keyword>;
   plans: Plan[];
+  /** They take effect on deployment only. */
+  schedules: Schedule[];
   /** Whether `.apignore` leaves a path out. */
   isIgnored: (relativePath: string) => boolean;
   warnings: Problem[];
@@ -27,7 +31,6 @@ export interface AutomationPackage {
 export const DESCRIPTOR_NAMES = ['automation-package.yml', 'automation-package.yaml'];
 
 const UNSUPPORTED_KEYS = ['fragments', 'parameters', 'plansPlainText'];
-/** Schedules take effect on deployment only. */
 const KEYS = ['name', 'version', 'schemaVersion', 'attributes', 'keywords', 'plans', 'schedules', ...UNSUPPORTED_KEYS];
 
 const header = z.object({
@@ -77,8 +80,12 @@ export async function loadPackage(descriptor: string, shownAs: string): Promise<
     ([value, at]) => readPlan(source, value, at, () => ++lastId) ?? [],
   );
 
+  const schedules = itemsOf(source, data.schedules, ['schedules']).flatMap(
+    ([value, at]) => readSchedule(source, value, at) ?? [],
+  );
+
   throwIfAny(source.problems);
-  return { name, root, keywords, plans, isIgnored, warnings: source.warnings };
+  return { name, root, keywords, plans, schedules, isIgnored, warnings: source.warnings };
 }
 
 function readPlan(source: YamlSource, value: unknown, at: Path, nextId: () => number): Plan | undefined {

@@ -53,7 +53,7 @@ export function checkStrayKeys(
 
 /** The fields that hold text. `expected: 1.10` means the text 1.10, and a plan named `No` is not named false. */
 const TEXT_FIELDS = `name nodeName keyword actual expected customErrorMessage categories jsfile routing item localItem
-  userItem`.split(/\s+/);
+  userItem planName executionParameters`.split(/\s+/);
 
 /** A map's fields without the empty ones, and with text as it was typed. */
 export function fieldsOf(source: YamlSource, map: Record<string, unknown>, path: Path): Record<string, unknown> {

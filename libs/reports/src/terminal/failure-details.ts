@@ -1,6 +1,6 @@
 import { LOGS, readLogs } from '@stride/protocol';
 import type { CallRecord } from '@stride/plan-engine';
-import type { FailureSample } from '../plan-summary.ts';
+import type { FailureSample } from '../plan-report.ts';
 import { paintStatus } from './format.ts';
 import { oneLine, plain } from './terminal.ts';
 import type { Colors } from './terminal.ts';
@@ -11,10 +11,10 @@ const LABEL_WIDTH = 10;
 
 /** Where a failure is, what was expected, and what the keyword got, gave and printed. */
 export function formatFailure(failure: FailureSample, colors: Colors): string[] {
-  const { status, place, node, message, expected, actual, call, count } = failure;
+  const { status, place, at, message, expected, actual, call, count } = failure;
   const times = count > 1 ? ` (the first of ${count})` : '';
   const rows: Row[] = [
-    ['at', `${node.position.file}:${node.position.line}`],
+    ['at', at],
     ['error', message],
     ['expected', expected],
     ['actual', actual],

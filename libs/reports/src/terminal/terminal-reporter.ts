@@ -1,8 +1,7 @@
-import type { PlanNode } from '@stride/automation-package';
 import { STATUSES } from '@stride/plan-engine';
-import type { PlanEvent, Status } from '@stride/plan-engine';
+import type { Status } from '@stride/plan-engine';
 import { every } from '@stride/system';
-import { PlanSummary } from '../plan-summary.ts';
+import type { PlanProgress, PlanReport } from '../plan-report.ts';
 import { formatFailure } from './failure-details.ts';
 import { count, formatDuration, paintStatus } from './format.ts';
 import { formatPlanTree } from './plan-tree.ts';
@@ -14,13 +13,7 @@ const REDRAW_MS = 100;
 const LOG_PROGRESS_MS = 15_000;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
-export interface PlanReporter {
-  add(event: PlanEvent): void;
-  /** `error` is what went wrong outside the plan's own steps. */
-  end(status: Status, error?: string): void;
-}
-
-/** Shows a run: progress while a plan runs, each result as it ends, and a closing line. */
+/** Shows a run, local or remote: progress while a plan runs, each result as it ends, and a closing line. */
 export class TerminalReporter {
   /** What the run is waiting for besides keywords, such as an install. */
   activity: string | undefined;
@@ -28,44 +21,47 @@ export class TerminalReporter {
   readonly #planCount: number;
   readonly #results: { name: string; status: Status }[] = [];
   readonly #startMs = performance.now();
+  #stopProgress: (() => void) | undefined;
 
   constructor(terminal: Terminal, planCount: number) {
     this.#terminal = terminal;
     this.#planCount = planCount;
   }
 
-  startPlan(root: PlanNode): PlanReporter {
+  /** `id` is that of the execution on a controller. */
+  startPlan(name: string, progress: () => PlanProgress | undefined, id?: string): void {
     const terminal = this.#terminal;
-    const summary = new PlanSummary(root, (message) => terminal.warn(message));
-    const title = `[${this.#results.length + 1}/${this.#planCount}] ${oneLine(root.name)}`;
+    const title = `[${this.#results.length + 1}/${this.#planCount}] ${oneLine(name)}`;
     const startMs = performance.now();
     let frame = 0;
     const showProgress = () => {
-      const text = `${title}: ${this.#progress(summary, performance.now() - startMs)}`;
+      const text = `${title}: ${this.#describe(progress(), performance.now() - startMs)}`;
       if (terminal.isLive) terminal.status(`${SPINNER[frame++ % SPINNER.length]} ${text}`);
       else terminal.print(`Running ${text}`);
     };
+    if (id || !terminal.isLive)
+      terminal.print(`Running ${title}${id ? terminal.colors.dim(` (execution ${oneLine(id)})`) : ''}`);
     if (terminal.isLive) showProgress();
-    else terminal.print(`Running ${title}`);
-    const stopProgress = every(terminal.isLive ? REDRAW_MS : LOG_PROGRESS_MS, showProgress);
-    return {
-      add: (event) => summary.add(event),
-      end: (status, error) => {
-        stopProgress();
-        if (error) {
-          summary.failures.push({
-            node: root,
-            status: 'TECHNICAL_ERROR',
-            place: [root.name],
-            message: error,
-            call: undefined,
-            count: 1,
-          });
-        }
-        this.#results.push({ name: root.name, status });
-        this.#printResult(summary, status, performance.now() - startMs);
-      },
-    };
+    this.#stopProgress = every(terminal.isLive ? REDRAW_MS : LOG_PROGRESS_MS, showProgress);
+  }
+
+  endPlan({ status, durationMs, calls, root, failures, unlistedFailures, warnings }: PlanReport): void {
+    const terminal = this.#terminal;
+    const { colors } = terminal;
+    this.#stopProgress?.();
+    this.#results.push({ name: root.label, status });
+    for (const warning of warnings) terminal.warn(warning);
+    const figures = colors.dim(
+      `(${calls === undefined ? '' : `${count(calls, 'call')}, `}${formatDuration(durationMs)})`,
+    );
+    const lines = [
+      `${colors.bold(paintStatus(status, colors))} ${colors.bold(oneLine(root.label))} ${figures}`,
+      ...formatPlanTree(root, colors),
+      ...failures.flatMap((failure) => ['', ...formatFailure(failure, colors)]),
+      ...(unlistedFailures > 0 ? ['', `  ... and ${count(unlistedFailures, 'more failure')}.`] : []),
+      ...(status === 'SKIPPED' || status === 'NORUN' ? ['', '  Nothing in this plan ran.'] : []),
+    ];
+    terminal.print(lines.join('\n'), '');
   }
 
   finish(): void {
@@ -83,30 +79,14 @@ export class TerminalReporter {
     );
   }
 
-  #progress({ calls, failureCount, runningCalls }: PlanSummary, elapsedMs: number): string {
-    const doing = this.activity ?? oneLine([...new Set(runningCalls)].join(', '));
-    const parts = [
-      `${Math.floor(elapsedMs / 1000)} s`,
-      count(calls, 'call'),
-      failureCount > 0 && count(failureCount, 'failure'),
-      doing,
-    ];
-    return parts.filter(Boolean).join(', ');
-  }
-
-  #printResult(summary: PlanSummary, status: Status, durationMs: number): void {
-    const { colors } = this.#terminal;
-    const { root, calls, failures, unlistedFailures } = summary;
-    const figures = colors.dim(`(${count(calls, 'call')}, ${formatDuration(durationMs)})`);
-    const lines = [
-      `${colors.bold(paintStatus(status, colors))} ${colors.bold(oneLine(root.name))} ${figures}`,
-      ...formatPlanTree(summary, colors),
-      ...failures.flatMap((failure) => ['', ...formatFailure(failure, colors)]),
-      ...(unlistedFailures > 0 ? ['', `  ... and ${count(unlistedFailures, 'more failure')}.`] : []),
-      ...(status === 'SKIPPED' || status === 'NORUN'
-        ? ['', '  Nothing in this plan ran, so it does not count as passed.']
-        : []),
-    ];
-    this.#terminal.print(lines.join('\n'), '');
+  #describe(progress: PlanProgress | undefined, elapsedMs: number): string {
+    const elapsed = `${Math.floor(elapsedMs / 1000)} s`;
+    if (!progress) return elapsed;
+    const { calls, failures, running, warnings } = progress;
+    for (const warning of warnings) this.#terminal.warn(warning);
+    const doing = this.activity ?? oneLine(running.join(', '));
+    return [elapsed, count(calls, 'call'), failures > 0 && count(failures, 'failure'), doing]
+      .filter(Boolean)
+      .join(', ');
   }
 }
