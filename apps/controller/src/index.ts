@@ -1,0 +1,3 @@
+export { runControllerCommand } from './command.ts';
+export type { AgentStatus, GridStatus } from './rest/grid-admin-routes.ts';
+export type { ExecutionProgress } from './rest/execution-routes.ts';

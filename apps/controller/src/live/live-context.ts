@@ -1,0 +1,23 @@
+import { timingSafeEqual } from 'node:crypto';
+import { sha256 } from '@stride/system';
+import type { RunRecord, RunStore } from '../storage/run-store.ts';
+
+export const UPLOAD_PATH = '/ws/streaming/upload';
+
+/** The properties that switch a keyword's live reporting on. */
+export function liveProperties(controllerUrl: string, { id, liveKey }: RunRecord): Record<string, string> {
+  return {
+    '$liveReporting.controllerUrl': controllerUrl,
+    '$liveReporting.contextId': `${id}-${liveKey}`,
+    '$liveReporting.streaming.websocket.upload.path': UPLOAD_PATH,
+    streamingUploadContextId: `${id}-${liveKey}`,
+  };
+}
+
+/** Live data comes without credentials. Its context id cannot be guessed, and is good only while its run lasts. */
+export function runOfContext(store: RunStore, contextId: string): RunRecord | undefined {
+  const [id = '', key = ''] = contextId.split('-');
+  const record = store.record(id);
+  const isRight = record && timingSafeEqual(Buffer.from(sha256(key)), Buffer.from(sha256(record.liveKey)));
+  return isRight && !store.hasEnded(id) ? record : undefined;
+}

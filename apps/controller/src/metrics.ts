@@ -1,0 +1,36 @@
+import type { Grid } from '@stride/grid';
+import { serveMetrics } from '@stride/service';
+import type { Server } from '@stride/service';
+import { describeCriteria } from '@stride/tokens';
+import { countStates } from './rest/grid-admin-routes.ts';
+import type { Runs } from './runs/runs.ts';
+
+/** Agents and tokens are those of the whole grid. The rest are this replica's own, and add up across replicas. */
+export async function addMetrics(server: Server, grid: Grid, runs: Runs): Promise<void> {
+  const metrics = await serveMetrics(server);
+  let listing: ReturnType<Grid['pool']['list']> | undefined;
+  // One scrape reads the store once.
+  const tokens = async () => (await (listing ??= grid.pool.list().finally(() => (listing = undefined)))).tokens;
+  const queueDepths = () => {
+    const depths: Record<string, number> = {};
+    for (const { criteria, count } of grid.pool.waiting.here)
+      depths[describeCriteria(criteria)] = (depths[describeCriteria(criteria)] ?? 0) + count;
+    return depths;
+  };
+  metrics.report('gauge', 'stride_grid_tokens', 'Tokens.', async () => countStates(await tokens()), 'state');
+  metrics.report(
+    'gauge',
+    'stride_grid_agents',
+    'Agents.',
+    async () => new Set((await tokens()).map(({ agent }) => agent.agentId)).size,
+  );
+  metrics.report('gauge', 'stride_grid_queue_depth', 'Requests that wait for a token.', queueDepths, 'criteria');
+  metrics.report('gauge', 'stride_executions_running', 'Executions under way.', () => runs.runningCount);
+  metrics.report('counter', 'stride_executions_total', 'Executions that have ended.', () => runs.endedCounts, 'result');
+  const observe = metrics.histogram(
+    'stride_grid_wait_seconds',
+    'Time from asking for a token to getting it.',
+    [0.01, 0.1, 1, 5, 15, 60],
+  );
+  grid.on('granted', (waitedMs) => observe(waitedMs / 1000));
+}

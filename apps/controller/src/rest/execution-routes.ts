@@ -1,0 +1,141 @@
+import fs from 'node:fs';
+import { Readable } from 'node:stream';
+import type { PlanProgress, PlanReport } from '@stride/reports';
+import type { Request, Server, WithId } from '@stride/service';
+import { pause, settlesWithin } from '@stride/system';
+import type { Runs } from '../runs/runs.ts';
+import { namesIn } from '../storage/files.ts';
+import type { RunRecord, RunStore } from '../storage/run-store.ts';
+import { notFound } from './api-options.ts';
+import type { ApiOptions } from './api-options.ts';
+
+/** The answer of `/progress`, which has the report once the run has ended. */
+export interface ExecutionProgress {
+  progress?: PlanProgress | undefined;
+  report?: PlanReport | undefined;
+}
+
+type Paged = { Querystring: { skip?: string; limit?: string } };
+
+const EXECUTIONS = '/rest/executions';
+const PROGRESS_WAIT_MS = 300;
+
+/** The execution routes. They read what is on disk, so any replica answers for any run. */
+export function addExecutionRoutes(
+  server: Server,
+  api: ApiOptions,
+  { store, runs }: { store: RunStore; runs: Runs },
+): void {
+  const recordOf = ({ id }: { id: string }) => {
+    const record = store.record(id);
+    if (!record) throw notFound('execution', id);
+    return record;
+  };
+
+  server.get<Paged>(EXECUTIONS, api, (request) =>
+    page(store.ids(), request)
+      .flatMap((id) => store.record(id) ?? [])
+      .map((record) => describe(record, store)),
+  );
+
+  server.get<WithId>(`${EXECUTIONS}/:id`, api, ({ params }) => describe(recordOf(params), store));
+
+  for (const level of ['stop', 'force-stop'] as const) {
+    server.get<WithId>(`${EXECUTIONS}/:id/${level}`, api, ({ params }, reply) => {
+      store.askToStop(recordOf(params), level);
+      runs.attend();
+      return reply.code(204).send();
+    });
+  }
+
+  server.get<WithId & Paged>(`${EXECUTIONS}/:id/reportnodes-with-errors`, api, (request) =>
+    page(store.result(recordOf(request.params).id)?.report.failures ?? [], request).map(
+      ({ place, status, message }) => ({
+        _class: 'step.core.artefacts.reports.ReportNode',
+        name: place.at(-1),
+        status,
+        error: { msg: message, type: status === 'FAILED' ? 'BUSINESS' : 'TECHNICAL', code: 0, root: true },
+      }),
+    ),
+  );
+
+  // The routes below are our own.
+
+  // It answers as soon as the run has ended, and otherwise after a moment, so a client can ask in a loop.
+  server.get<WithId>(`${EXECUTIONS}/:id/progress`, api, async ({ params }): Promise<ExecutionProgress> => {
+    const { id } = recordOf(params);
+    for (let waitedMs = 0; waitedMs < PROGRESS_WAIT_MS && !store.hasEnded(id); waitedMs += 50) {
+      const end = runs.endOf(id);
+      await (end ? settlesWithin(end, 50) : pause(50));
+    }
+    const report = store.result(id)?.report;
+    return report ? { report } : { progress: store.progress(id) };
+  });
+
+  for (const log of ['calls', 'measures', 'metrics']) {
+    server.get<WithId>(`${EXECUTIONS}/:id/${log}`, api, ({ params }, reply) => {
+      const { id } = recordOf(params);
+      const files = namesIn(store.path(id)).filter((name) => name.startsWith(log) && name.endsWith('.jsonl'));
+      return reply
+        .type('application/x-ndjson')
+        .send(Readable.from(wholeLines(files.map((name) => store.path(id, name)))));
+    });
+  }
+
+  server.get<WithId>(`${EXECUTIONS}/:id/attachments`, api, ({ params }) =>
+    namesIn(store.path(recordOf(params).id, 'attachments')).sort(),
+  );
+
+  server.get<{ Params: { id: string; name: string } }>(
+    `${EXECUTIONS}/:id/attachments/:name`,
+    api,
+    ({ params }, reply) => {
+      const file = store.path(recordOf(params).id, 'attachments', params.name);
+      if (!/^\w[\w.-]*$/.test(params.name) || !fs.existsSync(file)) throw notFound('attachment', params.name);
+      // Never as a page: what a keyword attached must not run in the controller's name.
+      const headers = {
+        'content-disposition': `attachment; filename="${params.name}"`,
+        'x-content-type-options': 'nosniff',
+      };
+      return reply.type('application/octet-stream').headers(headers).send(fs.createReadStream(file));
+    },
+  );
+}
+
+/** An execution, with the fields of Step's own and no others. */
+function describe(record: RunRecord, store: RunStore): object {
+  const result = store.result(record.id);
+  const whileRunning = store.isStopping(record, 'force-stop')
+    ? 'FORCING_ABORT'
+    : store.isStopping(record, 'stop')
+      ? 'ABORTING'
+      : 'RUNNING';
+  return {
+    id: record.id,
+    description: record.planName,
+    status: result ? 'ENDED' : whileRunning,
+    result: result?.report.status ?? null,
+    startTime: record.startedAtMs,
+    endTime: result?.endedAtMs ?? null,
+    importResult: { successful: true, errors: [] },
+    lifecycleErrors: [],
+    customFields: { packageName: record.packageName, scheduleName: record.scheduleName },
+  };
+}
+
+function page<Item>(items: Item[], { query }: Pick<Request<Paged>, 'query'>): Item[] {
+  const skip = Math.max(0, Number(query.skip) || 0);
+  return items.slice(skip, skip + Math.min(Math.max(1, Number(query.limit) || 100), 1_000));
+}
+
+/** A last line that a kill or a running write has left unfinished is left out. */
+async function* wholeLines(files: string[]): AsyncGenerator<Buffer> {
+  for (const file of files) {
+    let rest: Buffer[] = [];
+    for await (const chunk of fs.createReadStream(file) as AsyncIterable<Buffer>) {
+      const end = chunk.lastIndexOf('\n') + 1;
+      if (end > 0) yield Buffer.concat([...rest.splice(0), chunk.subarray(0, end)]);
+      rest = [...rest, chunk.subarray(end)];
+    }
+  }
+}

@@ -1,0 +1,150 @@
+import path from 'node:path';
+import { openZippedPackage, selectPlans } from '@stride/automation-package';
+import type { AutomationPackage } from '@stride/automation-package';
+import { formatProblem } from '@stride/config';
+import { saveStream } from '@stride/file-transfer';
+import { describeError, InputError, STEP_VERSION } from '@stride/protocol';
+import { parseMessage, readParts } from '@stride/service';
+import type { Request, Server, WithId } from '@stride/service';
+import { removeTree } from '@stride/system';
+import * as z from 'zod';
+import type { Runs } from '../runs/runs.ts';
+import { checkSchedules } from '../schedules/cron.ts';
+import type { DataDirectory } from '../storage/data-directory.ts';
+import type { PackageStore } from '../storage/package-store.ts';
+import { notFound } from './api-options.ts';
+import type { ApiOptions } from './api-options.ts';
+import { readExecutionParameters } from './execution-parameters.ts';
+
+interface Parts {
+  data: DataDirectory;
+  packages: PackageStore;
+  runs: Runs;
+}
+
+interface Upload {
+  zip: string;
+  hash: string;
+  fields: Record<string, string>;
+}
+
+const PACKAGES = '/rest/automation-packages';
+const UNSUPPORTED_PARTS = [
+  'apMavenSnippet',
+  'apLibrary',
+  'apLibraryMavenSnippet',
+  'managedLibraryName',
+  'activationExpr',
+  'executeFunctionsLocally',
+];
+
+/** The package routes of Step's REST API, as its CLI calls them. */
+export function addPackageRoutes(server: Server, api: ApiOptions, { data, packages, runs }: Parts): void {
+  server.get('/rest/controller/version', api, () => STEP_VERSION);
+
+  server.put(PACKAGES, api, (request) =>
+    withUpload(request, data, async ({ zip, hash: archive, fields }) => {
+      const loaded = await openZippedPackage(zip, `${zip}-unpacked`, '');
+      const warnings = checkForDeployment(loaded);
+      const name = fields.versionName ? `${loaded.name}.${fields.versionName}` : loaded.name;
+      const routing = parseMessage(z.record(z.string(), z.string()), fields.tokenSelectionCriteria || '{}');
+      const record = {
+        name,
+        archive,
+        routing,
+        plans: loaded.plans.map((plan) => plan.name),
+        schedules: loaded.schedules,
+      };
+      const { id, isNew } = await packages.put(record, zip);
+      const result = { status: isNew ? 'CREATED' : 'UPDATED', id, warnings };
+      return fields.asyncDeployment === 'true' ? taskOf(result) : result;
+    }),
+  );
+
+  // A deployment is over before it is answered, so its task's id can say all that is left to say, to any replica.
+  server.get<WithId>('/rest/async/:id', api, ({ params }) => {
+    const [id = '', status = ''] = params.id.split('-');
+    if (!packages.get(id)) throw notFound('task', params.id);
+    return taskOf({ id, status, warnings: [] });
+  });
+
+  server.get(PACKAGES, api, () =>
+    packages.list().map(({ id, name, deployedAtMs, plans, schedules }) => ({
+      id,
+      name,
+      deployedAtMs,
+      plans,
+      // Their parameters may be secrets.
+      schedules: schedules.map(({ name: scheduleName, cron, planName, active }) => ({
+        name: scheduleName,
+        cron,
+        planName,
+        active,
+      })),
+    })),
+  );
+
+  server.delete<WithId>(`${PACKAGES}/:id`, api, ({ params: { id } }, reply) => {
+    if (!packages.remove(id)) throw notFound('package', id);
+    return reply.code(204).send();
+  });
+
+  server.post(`${PACKAGES}/execute`, api, (request) =>
+    withUpload(request, data, ({ zip, fields }) =>
+      runs.launch({ zip, ...readExecutionParameters(fields.executionParams) }),
+    ),
+  );
+
+  server.post<WithId>(`${PACKAGES}/execute/:id`, api, ({ params: { id }, body }) => {
+    const record = packages.get(id);
+    if (!record) throw notFound('package', id);
+    return runs.launch({
+      zip: packages.zipOf(record),
+      packageName: record.name,
+      routing: record.routing,
+      ...readExecutionParameters(body),
+    });
+  });
+}
+
+function taskOf(result: { id: string; status: string; warnings: string[] }): object {
+  return { id: `${result.id}-${result.status}`, ready: true, progress: 1, warnings: [], error: null, result };
+}
+
+async function withUpload<Result>(
+  request: Request,
+  data: DataDirectory,
+  use: (upload: Upload) => Promise<Result>,
+): Promise<Result> {
+  const scratch = data.makeScratch();
+  try {
+    const zip = path.join(scratch, 'file');
+    const hashes = new Map<string, string>();
+    const fields = await readParts(request, async ({ field, content }) =>
+      hashes.set(field, await saveStream(content, field === 'file' ? zip : path.join(scratch, 'other'))),
+    );
+    const unsupported = UNSUPPORTED_PARTS.find(
+      (name) => hashes.has(name) || (fields[name] && fields[name] !== 'false'),
+    );
+    if (unsupported)
+      throw new InputError('UNSUPPORTED_OPTION', `'${unsupported}' is not supported by this controller.`);
+    const hash = hashes.get('file');
+    if (!hash) throw new InputError('BAD_MESSAGE', "The request has no part 'file' with the package.");
+    return await use({ zip, hash, fields });
+  } finally {
+    await removeTree(scratch);
+  }
+}
+
+/** Throws if a schedule could not run, and returns warnings about the rest. */
+function checkForDeployment(loaded: AutomationPackage): string[] {
+  checkSchedules(loaded);
+  const scheduled = loaded.schedules.filter(({ active }) => active).map(({ planName }) => planName);
+  if (scheduled.length > 0) selectPlans(loaded, { includePlans: scheduled });
+  const warnings = loaded.warnings.map(formatProblem);
+  try {
+    return [...warnings, ...selectPlans(loaded, {}).warnings];
+  } catch (error) {
+    return [...warnings, `Not every plan can run here. ${describeError(error)}`];
+  }
+}

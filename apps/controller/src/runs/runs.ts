@@ -1,0 +1,216 @@
+import { randomBytes } from 'node:crypto';
+import path from 'node:path';
+import { calledKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from '@stride/automation-package';
+import type { AutomationPackage, PlanFilters, RunnablePlan } from '@stride/automation-package';
+import type { SharedFile, SharedFiles } from '@stride/cache';
+import { formatProblem } from '@stride/config';
+import { snapshotOf } from '@stride/grid';
+import type { Grid } from '@stride/grid';
+import { StrideError } from '@stride/protocol';
+import type { AgentRef, FileVersion } from '@stride/protocol';
+import type { Logger } from '@stride/service';
+import { every, pause, removeTree, settlesWithin } from '@stride/system';
+import { liveProperties } from '../live/live-context.ts';
+import type { ControllerSettings } from '../settings.ts';
+import type { DataDirectory } from '../storage/data-directory.ts';
+import { newId } from '../storage/files.ts';
+import type { RunStore } from '../storage/run-store.ts';
+import { Run } from './run.ts';
+
+export interface RunRequest {
+  zip: string;
+  filters: PlanFilters;
+  parameters: Record<string, string>;
+  /** Runs all plans as one test set, on this many threads. */
+  wrapThreads?: number | undefined;
+  /** Laid over the routing of every keyword. */
+  routing?: Record<string, string>;
+  packageName?: string;
+  scheduleName?: string;
+  user?: string | undefined;
+}
+
+interface Parts {
+  settings: ControllerSettings;
+  logger: Logger;
+  grid: Grid;
+  files: SharedFiles;
+  data: DataDirectory;
+  store: RunStore;
+  address: { url: string };
+}
+
+const PUBLISH_EVERY_MS = 200;
+const LOOK_FOR_ORPHANS_MS = 1_000;
+/** What `after` blocks get when the controller is stopping. */
+const CLEAN_UP_MS = 10_000;
+
+/** The executions of this replica. */
+export class Runs {
+  readonly endedCounts: Record<string, number> = {};
+  readonly #parts: Parts;
+  readonly #running = new Map<string, Run>();
+  readonly #launching = new Set<Promise<unknown>>();
+  readonly #stops: (() => void)[];
+  #isAccepting = true;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#stops = [
+      every(PUBLISH_EVERY_MS, () => this.attend()),
+      every(LOOK_FOR_ORPHANS_MS, () => void this.#endOrphans()),
+    ];
+    void this.#endOrphans();
+  }
+
+  get isAccepting(): boolean {
+    return this.#isAccepting;
+  }
+
+  get runningCount(): number {
+    return this.#running.size;
+  }
+
+  /** Resolves when the run ends, if it is running here. */
+  endOf(id: string): Promise<unknown> | undefined {
+    return this.#running.get(id)?.ended;
+  }
+
+  /** Starts all selected plans at once, and resolves to their ids. They keep this snapshot of the package. */
+  async launch(request: RunRequest): Promise<string[]> {
+    if (!this.#isAccepting) throw new StrideError('STOPPING', 'The controller is stopping.', { hint: 'Try again.' });
+    const scratch = this.#parts.data.makeScratch();
+    const pinned: SharedFile[] = [];
+    const launching = this.#launch(request, path.join(scratch, 'package'), pinned);
+    this.#launching.add(launching);
+    try {
+      const ids = await launching;
+      const kept = pinned.splice(0);
+      void Promise.allSettled(ids.flatMap((id) => this.endOf(id) ?? [])).then(() =>
+        kept.forEach((file) => file.release()),
+      );
+      return ids;
+    } finally {
+      this.#launching.delete(launching);
+      for (const file of pinned) file.release();
+      removeTree(scratch).catch(() => {});
+    }
+  }
+
+  /** Passes on requests to stop, and publishes progress. */
+  attend(): void {
+    if (this.#running.size === 0) return;
+    for (const level of ['stop', 'force-stop'] as const) {
+      for (const id of this.#parts.store.askedToStop(level)) this.#running.get(id)?.stop(level);
+    }
+    for (const run of this.#running.values()) run.publish();
+  }
+
+  async drain(hurry: AbortSignal): Promise<void> {
+    const { settings, logger } = this.#parts;
+    this.#isAccepting = false;
+    await Promise.allSettled(this.#launching);
+    const allEnded = Promise.allSettled([...this.#running.values()].map(({ ended }) => ended));
+    if (this.#running.size > 0)
+      logger.info(
+        `Draining: waiting up to ${settings.gracefulShutdownTimeout}ms for ${this.#running.size} executions.`,
+      );
+    await Promise.race([allEnded, pause(settings.gracefulShutdownTimeout, hurry)]);
+    for (const run of this.#running.values())
+      run.stop('force-stop', 'The controller was stopped before this execution had ended.');
+    await settlesWithin(allEnded, CLEAN_UP_MS);
+    for (const stop of this.#stops) stop();
+  }
+
+  async #launch(request: RunRequest, directory: string, pinned: SharedFile[]): Promise<string[]> {
+    const { settings, grid, data, store, address } = this.#parts;
+    const loaded = await openZippedPackage(request.zip, directory, '');
+    const { plans, warnings } = selectPlans(loaded, request.filters);
+    const snapshots = await this.#snapshots(loaded, plans, pinned);
+    for (const keyword of loaded.keywords.values())
+      if (keyword.kind === 'node') Object.assign(keyword.routing, request.routing);
+
+    const packageName = request.packageName ?? loaded.name;
+    const [first, ...rest] = plans;
+    const toRun =
+      first && request.wrapThreads ? [wrapIntoTestSet(packageName, [first, ...rest], request.wrapThreads)] : plans;
+    const { scheduleName, user } = request;
+    const prepared = toRun.map((plan) => {
+      const ids = { id: newId(), replicaId: data.replicaId, liveKey: randomBytes(16).toString('hex') };
+      return {
+        plan,
+        record: { ...ids, planName: plan.name, packageName, scheduleName, user, startedAtMs: Date.now() },
+      };
+    });
+    await Promise.all(prepared.map(({ record }) => store.create(record)));
+
+    return prepared.map(({ plan, record }) => {
+      const execution = grid.startExecution({
+        id: record.id,
+        name: plan.name,
+        provisioning: settings,
+        projectOf: async ({ project }) =>
+          snapshots.get(project) ?? Promise.reject(new Error(`No snapshot of ${project}.`)),
+        properties: liveProperties(address.url, record),
+      });
+      const parameters = { ...request.parameters, ...(user && { user }) };
+      const allWarnings = [...loaded.warnings.map(formatProblem), ...warnings];
+      this.#track(
+        record.id,
+        new Run({ record, plan, keywords: loaded.keywords, parameters, warnings: allWarnings, execution, store }),
+      );
+      return record.id;
+    });
+  }
+
+  /** By project. */
+  async #snapshots(
+    { root, keywords, isIgnored }: AutomationPackage,
+    plans: RunnablePlan[],
+    pinned: SharedFile[],
+  ): Promise<Map<string, FileVersion>> {
+    const snapshots = new Map<string, FileVersion>();
+    for (const keyword of plans.flatMap((plan) => [...calledKeywords(plan)]).map((name) => keywords.get(name))) {
+      if (keyword?.kind !== 'node' || snapshots.has(keyword.project)) continue;
+      const { fileId, write } = await snapshotOf(path.join(root, keyword.project), (file) =>
+        isIgnored(path.posix.join(keyword.project, file)),
+      );
+      const file = await this.#parts.files.add(write);
+      pinned.push(file);
+      snapshots.set(keyword.project, { fileId, version: file.name });
+    }
+    return snapshots;
+  }
+
+  #track(id: string, run: Run): void {
+    this.#running.set(id, run);
+    void run.ended
+      .then(
+        (status) => (this.endedCounts[status] = (this.endedCounts[status] ?? 0) + 1),
+        (err: unknown) => this.#parts.logger.error({ err }, `The result of execution ${id} could not be stored.`),
+      )
+      .finally(() => this.#running.delete(id));
+  }
+
+  async #endOrphans(): Promise<void> {
+    const { store, logger, grid, settings } = this.#parts;
+    const ids = await store
+      .endOrphans()
+      .catch((err: unknown) => logger.debug({ err }, 'Dead replicas could not be cleared.'));
+    if (!ids?.length) return;
+    logger.warn(`These executions were ended because their controller has died: ${ids.join(', ')}.`);
+    if (settings.redisUrl) return;
+    // Without Redis no lease is left to run out, so agents are told of the end as they come back.
+    const tell = (agent: AgentRef) =>
+      ids.forEach(
+        (id) =>
+          void grid
+            .clientFor(agent)
+            .endExecution(id)
+            .catch(() => {}),
+      );
+    grid.on('registered', tell);
+    new Map((await grid.pool.list()).tokens.map(({ agent }) => [agent.agentId, agent])).forEach(tell);
+    setTimeout(() => grid.off('registered', tell), settings.agentTtlMs).unref();
+  }
+}

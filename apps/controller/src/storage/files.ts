@@ -1,0 +1,65 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { errorCode } from '@stride/protocol';
+
+/** 24 hexadecimal digits, as Step's CLI wants. They sort by time. */
+export function newId(): string {
+  return Date.now().toString(16).padStart(12, '0') + randomBytes(6).toString('hex');
+}
+
+export function timeOfId(id: string): number {
+  return parseInt(id.slice(0, 12), 16);
+}
+
+export function isId(text: string): boolean {
+  return /^[0-9a-f]{24}$/.test(text);
+}
+
+/** A name beside a file's own, under which it is written first. Listings leave such names out. */
+export function asideOf(file: string): string {
+  return path.join(path.dirname(file), `.${randomBytes(6).toString('hex')}.tmp`);
+}
+
+/** Writes a whole file or none, and flushes it to the disk. With `once`, a file that is there already stays. */
+export async function writeJson(file: string, value: unknown, { once = false } = {}): Promise<void> {
+  const aside = asideOf(file);
+  try {
+    await fs.promises.writeFile(aside, JSON.stringify(value), { flush: true });
+    await (once ? fs.promises.link(aside, file) : fs.promises.rename(aside, file));
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+  } finally {
+    await fs.promises.rm(aside, { force: true });
+  }
+}
+
+/** Undefined if there is no such file. Only this program writes them, in the format that the folder declares. */
+// oxlint-disable-next-line typescript/no-explicit-any -- the caller knows which record the file holds
+export function readJson(file: string): any {
+  try {
+    return JSON.parse(fs.readFileSync(file, 'utf8'));
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+export function namesIn(directory: string): string[] {
+  try {
+    return fs.readdirSync(directory).filter((name) => !name.startsWith('.'));
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+export function ageMs(file: string): number {
+  return Date.now() - (fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+}
+
+/** Makes an empty file, and the folder it is in. */
+export function mark(file: string): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, '');
+}

@@ -1,0 +1,80 @@
+import fs from 'node:fs';
+import type { Schedule } from '@stride/automation-package';
+import { sha256 } from '@stride/system';
+import type { DataDirectory } from './data-directory.ts';
+import { ageMs, isId, namesIn, readJson, writeJson } from './files.ts';
+
+export interface PackageRecord {
+  id: string;
+  name: string;
+  /** The SHA-256 of its zip. */
+  archive: string;
+  deployedAtMs: number;
+  plans: string[];
+  schedules: Schedule[];
+  /** Laid over the routing of every keyword. */
+  routing: Record<string, string>;
+}
+
+/** A run that has read a record gets this long to unpack its zip. */
+const KEEP_REPLACED_MS = 600_000;
+
+/** Deployed packages: `<id>.json` names the zip, so replacing that one file deploys a package. */
+export class PackageStore {
+  readonly #data: DataDirectory;
+
+  constructor(data: DataDirectory) {
+    this.#data = data;
+  }
+
+  /** Moves the zip into the store. A package of the same name is replaced. */
+  async put(given: Omit<PackageRecord, 'id' | 'deployedAtMs'>, zip: string): Promise<{ id: string; isNew: boolean }> {
+    const record = { id: sha256(given.name).slice(0, 24), deployedAtMs: Date.now(), ...given };
+    const earlier = this.#touched(record.id);
+    const handle = await fs.promises.open(zip, 'r+');
+    await handle.sync().finally(() => handle.close());
+    await fs.promises.rename(zip, this.zipOf(record));
+    await writeJson(this.#recordFile(record.id), record);
+    await this.tidy();
+    return { id: record.id, isNew: !earlier };
+  }
+
+  get(id: string): PackageRecord | undefined {
+    return isId(id) ? readJson(this.#recordFile(id)) : undefined;
+  }
+
+  list(): PackageRecord[] {
+    return namesIn(this.#data.path('packages')).flatMap((name) => this.get(name.replace(/\.json$/, '')) ?? []);
+  }
+
+  /** Returns whether it was there. */
+  remove(id: string): boolean {
+    const record = this.#touched(id);
+    if (record) fs.rmSync(this.#recordFile(id), { force: true });
+    return record !== undefined;
+  }
+
+  zipOf({ archive }: PackageRecord): string {
+    return this.#data.path('packages', `${archive}.zip`);
+  }
+
+  /** Removes the zips that no package names any more. */
+  async tidy(): Promise<void> {
+    const named = new Set(this.list().map((record) => this.zipOf(record)));
+    const zips = namesIn(this.#data.path('packages')).filter((name) => /^[0-9a-f]{64}\.zip$/.test(name));
+    for (const zip of zips.map((name) => this.#data.path('packages', name))) {
+      if (!named.has(zip) && ageMs(zip) > KEEP_REPLACED_MS) await fs.promises.rm(zip, { force: true });
+    }
+  }
+
+  /** A record that is about to go, whose zip's time of grace starts now. */
+  #touched(id: string): PackageRecord | undefined {
+    const record = this.get(id);
+    if (record && fs.existsSync(this.zipOf(record))) fs.utimesSync(this.zipOf(record), new Date(), new Date());
+    return record;
+  }
+
+  #recordFile(id: string): string {
+    return this.#data.path('packages', `${id}.json`);
+  }
+}
