@@ -2,14 +2,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { call, packageOf, test, testCase, trace } from '../support/cli-fixture.ts';
+import { call, packageOf, test, testCase, trace, waiting } from '../support/cli-fixture.ts';
 import { findFiles } from '../support/files.ts';
 import { descendantsOf, isAlive, until } from '../support/processes.ts';
 import { startRegistry } from '../support/servers.ts';
 
 const pidsIn = (line) => line.split(' ').map(Number);
 const throwAwayDirectories = (user) => findFiles(user.workDir, /throw-away$/);
-const waiting = (user, count = 1) => until(() => user.trace().filter((line) => line === 'waiting').length >= count);
 
 test('one agent serves all plans, and nothing is left at the end', async ({ user }) => {
   user.write(packageOf({ A: testCase(call('Pids')), B: testCase(call('Pids')) }));

@@ -89,7 +89,9 @@ test("a run is quiet by default, --verbose shows the agent's log, and --debug ev
 
 test.for([
   [['ap', 'execute'], 'Add --local'],
-  [['ap', 'execute', '--stepUrl=http://localhost:1'], 'Running on a controller (stepUrl) is not supported'],
+  [['ap', 'execute', '--stepUrl=localhost:1'], 'stepUrl must start with http://'],
+  [['ap', 'deploy'], 'Add --stepUrl'],
+  [['grid', 'drain'], 'Say which agents to drain'],
   [['ap', 'execute', '--local', '--includePlan=x'], 'Did you mean --includePlans?'],
   [
     ['ap', 'execute', '--local', '--localAgentMaxTokens=0'],

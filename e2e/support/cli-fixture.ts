@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test as base } from 'vitest';
 import { linesOf, makeTemporaryDirectory, writeFiles } from './files.ts';
-import { start, STRIDE } from './processes.ts';
+import { start, STRIDE, until } from './processes.ts';
 
 /** Tests of the built command. Each has a home, a temporary folder and a package folder of its own. */
 export const test = base.extend({
@@ -71,3 +71,7 @@ export const trace = (text) => call('Trace', { text });
 export const testCase = (...children) => ({ testCase: { children } });
 export const sequence = (...children) => ({ sequence: { children } });
 export const equals = (actual, expected) => ({ assert: { actual, operator: 'EQUALS', expected } });
+
+/** Resolves once that many calls of `WaitFor` have begun. */
+export const waiting = (user, count = 1) =>
+  until(() => user.trace().filter((line) => line === 'waiting').length >= count);

@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { DiskCache } from '@stride/cache';
-import { Grid } from '@stride/grid';
+import { Grid, ServedFiles } from '@stride/grid';
 import { closeServer, createLogger, createServer, GridKey, listen, PeerClient } from '@stride/service';
+import { MemoryTokenStore } from '@stride/tokens';
 
 export interface EmbeddedGrid {
   grid: Grid;
+  files: ServedFiles;
   client: PeerClient;
   url: string;
   secret: string;
@@ -39,12 +41,23 @@ export async function startEmbeddedGrid({
   });
   const server = createServer({ logger, key, bodyLimit: { bytes: 16 * 2 ** 20 } });
   const client = new PeerClient(key, 30_000);
-  const grid = new Grid({ server, client, cache, logger, agentTtlMs: 60_000 });
+  const files = new ServedFiles(cache);
+  // This process holds every lease and watches its one agent itself, so neither need ever run out.
+  const lifetimes = { agentTtlMs: keepForMs, leaseMs: keepForMs };
+  const grid = new Grid({
+    server,
+    client,
+    logger,
+    store: new MemoryTokenStore(),
+    ...lifetimes,
+    pathOf: (version) => files.pathOf(version),
+  });
   const url = `http://127.0.0.1:${await listen(server, '127.0.0.1', 0)}`;
   logger.info(`The grid listens at ${url}.`);
   const close = async () => {
     grid.close();
+    files.close();
     await Promise.all([closeServer(server, 0), client.close(), cache.close()]);
   };
-  return { grid, client, url, secret, close };
+  return { grid, files, client, url, secret, close };
 }

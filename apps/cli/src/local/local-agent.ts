@@ -102,7 +102,9 @@ export class LocalAgent {
     this.#options.warn(
       `The Node.js agent ${how}. A new one is started when it is needed. ${running.process.lastWords}`,
     );
-    this.#replacing = running.embedded.grid.dropAgent(running.ref.agentId, how).then(() => running.process.kill());
+    this.#replacing = running.embedded.grid.pool
+      .removeAgent(running.ref.agentId, how)
+      .then(() => running.process.kill());
   }
 }
 

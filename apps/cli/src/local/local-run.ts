@@ -5,14 +5,19 @@ import type { GridExecution, Provisioning } from '@stride/grid';
 import type { FileVersion } from '@stride/protocol';
 import type { Terminal, TerminalReporter } from '@stride/reports';
 import { unlessAborted } from '@stride/system';
-import type { ExecuteOptions } from '../execute/options.ts';
 import type { EmbeddedGrid } from './embedded-grid.ts';
 import { LocalAgent } from './local-agent.ts';
 import type { WorkSlot } from './work-slot.ts';
 
 interface Parts {
   automationPackage: AutomationPackage;
-  options: ExecuteOptions;
+  options: {
+    parameters: Record<string, string>;
+    maxTokens: number;
+    startTimeoutMs: number;
+    verbose: boolean;
+    debug: boolean;
+  };
   slot: WorkSlot;
   terminal: Terminal;
   reporter: TerminalReporter;
@@ -72,6 +77,7 @@ export class LocalRun {
     const { grid } = await this.#embeddedGrid();
     return grid.startExecution({
       id,
+      name: planName,
       provisioning: this.#provisioning(planName),
       projectOf: (keyword) => this.#snapshot(keyword),
     });
@@ -86,8 +92,10 @@ export class LocalRun {
     const { terminal, options } = this.#parts;
     const capacityHint = 'Raise --localAgentMaxTokens.';
     return {
-      capacity: options.maxTokens,
-      capacityHint,
+      // A busy agent is worth waiting for, and a missing one is replaced.
+      busyTimeoutMs: Infinity,
+      noMatchTimeoutMs: 0,
+      capacity: { tokens: options.maxTokens, hint: capacityHint },
       ensureAgent: (signal) => {
         const starting = this.#agent.ensure();
         return starting && unlessAborted(starting, signal);
@@ -137,7 +145,7 @@ export class LocalRun {
           `${modules} is copied to the agent after every edit, which is slow. List node_modules in .apignore.`,
         );
       }
-      snapshot = this.#embeddedGrid().then(({ grid }) => grid.files.add(source, skip));
+      snapshot = this.#embeddedGrid().then(({ files }) => files.add(source, skip));
       this.#snapshots.set(project, snapshot);
     }
     return snapshot;

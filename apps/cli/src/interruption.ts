@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Terminal } from '@stride/reports';
 import { onStopSignal } from '@stride/system';
-import { EXIT } from '../exit-codes.ts';
+import { EXIT } from './exit-codes.ts';
 
 /** The three steps of Ctrl-C: start nothing new, stop the running keywords, quit. */
 export class Interruption {

@@ -1,46 +1,58 @@
 import { randomBytes } from 'node:crypto';
-import { calledKeywords, selectPlans } from '@stride/automation-package';
+import path from 'node:path';
+import { calledKeywords, loadPackage, openZippedPackage, selectPlans } from '@stride/automation-package';
 import type { AutomationPackage, RunnablePlan } from '@stride/automation-package';
 import { formatProblem } from '@stride/config';
 import type { GridExecution } from '@stride/grid';
 import { runPlan } from '@stride/plan-engine';
-import type { KeywordCaller, Status } from '@stride/plan-engine';
+import type { KeywordCaller, PlanEvent } from '@stride/plan-engine';
 import { describeError } from '@stride/protocol';
-import { TerminalReporter } from '@stride/reports';
-import type { Terminal } from '@stride/reports';
+import { PlanSummary, TerminalReporter } from '@stride/reports';
+import type { PlanReport, Terminal } from '@stride/reports';
 import { EXIT } from '../exit-codes.ts';
-import { LocalRun } from '../local/local-run.ts';
-import { openWorkSlot } from '../local/work-slot.ts';
-import { Interruption } from './interruption.ts';
-import { openPackage } from './open-package.ts';
-import { resolveOptions } from './options.ts';
+import { Interruption } from '../interruption.ts';
+import type { Options } from '../options/options.ts';
+import { locatePackage } from '../package-location.ts';
+import { LocalRun } from './local-run.ts';
+import { openWorkSlot } from './work-slot.ts';
 
-/** `stride ap execute`. Resolves to the exit code. */
-export async function executeCommand(commandLine: Record<string, unknown>, terminal: Terminal): Promise<number> {
-  const options = resolveOptions(commandLine, (message) => terminal.warn(message));
-  if (options.verbose) terminal.note(['Configuration:', ...options.description].join('\n  '));
+/** `stride ap execute --local`. Resolves to the exit code. */
+export async function executeLocally(options: Options, terminal: Terminal): Promise<number> {
+  options.refuse('localAgentNode');
+  const settings = {
+    parameters: options.pairs('executionParameters'),
+    maxTokens: options.count('localAgentMaxTokens', 5, 10_000),
+    startTimeoutMs: options.count('localAgentStartTimeout', 60, 86_400) * 1000,
+    verbose: options.isVerbose,
+    debug: options.flag('debug'),
+  };
+  const { kind, file, shownAs } = locatePackage(options);
   const interruption = new Interruption(terminal);
-  const slot = await openWorkSlot(options.workDirectory);
+  const slot = await openWorkSlot(options.text('localAgentWorkDir'));
   let local: LocalRun | undefined;
   try {
-    const automationPackage = await openPackage(options.package, slot.scratch);
+    const automationPackage = await (kind === 'zip'
+      ? openZippedPackage(file, path.join(slot.scratch, 'package'), shownAs)
+      : loadPackage(file, shownAs));
     for (const warning of automationPackage.warnings) terminal.warn(formatProblem(warning));
     const { plans, warnings } = selectPlans(automationPackage, options.filters);
     for (const warning of warnings) terminal.warn(warning);
 
     const reporter = new TerminalReporter(terminal, plans.length);
-    local = new LocalRun({ automationPackage, options, slot, terminal, reporter });
+    local = new LocalRun({ automationPackage, options: settings, slot, terminal, reporter });
     let allPassed = true;
     for (const plan of plans) {
       if (interruption.signal.aborted) break;
-      const status = await executePlan(plan, {
+      const summary = new PlanSummary(plan.root);
+      reporter.startPlan(plan.name, () => summary.progress);
+      const report = await executePlan(plan, summary, {
         automationPackage,
-        parameters: options.parameters,
+        parameters: settings.parameters,
         local,
-        reporter,
         interruption,
       });
-      allPassed &&= status === 'PASSED';
+      reporter.endPlan(report);
+      allPassed &&= report.status === 'PASSED';
     }
     reporter.finish();
     return interruption.signal.aborted ? EXIT.interrupted : allPassed ? EXIT.passed : EXIT.failed;
@@ -54,45 +66,41 @@ interface Run {
   automationPackage: AutomationPackage;
   parameters: Record<string, string>;
   local: LocalRun;
-  reporter: TerminalReporter;
   interruption: Interruption;
 }
 
 async function executePlan(
   plan: RunnablePlan,
-  { automationPackage, parameters, local, reporter, interruption }: Run,
-): Promise<Status> {
+  summary: PlanSummary,
+  { automationPackage, parameters, local, interruption }: Run,
+): Promise<PlanReport> {
   const { keywords } = automationPackage;
   const { signal } = interruption;
   const executionId = randomBytes(12).toString('hex');
   const needed = [...calledKeywords(plan)]
     .map((name) => keywords.get(name))
     .filter((keyword) => keyword?.kind === 'node');
-  const report = reporter.startPlan(plan.root);
   let execution: GridExecution | undefined;
-  let status: Status;
-  let problem: string | undefined;
   try {
     if (needed.length > 0)
       execution = await local.startExecution({ id: executionId, planName: plan.name, needed, signal });
     interruption.onInsist = () => void execution?.interruptCalls();
-    const caller = execution ?? WITHOUT_GRID;
-    status = await runPlan(plan.root, {
+    const emit = (event: PlanEvent) => void summary.add(event);
+    const status = await runPlan(plan.root, {
       executionId,
       keywords,
-      caller,
+      caller: execution ?? WITHOUT_GRID,
       parameters,
       signal,
-      emit: (event) => report.add(event),
+      emit,
     });
     await execution?.end();
+    return summary.report(status);
   } catch (error) {
-    const wasInterrupted = signal.aborted && error === signal.reason;
-    status = wasInterrupted ? 'INTERRUPTED' : 'TECHNICAL_ERROR';
-    problem = wasInterrupted ? undefined : describeError(error);
+    return signal.aborted && error === signal.reason
+      ? summary.report('INTERRUPTED')
+      : summary.report('TECHNICAL_ERROR', describeError(error));
   }
-  report.end(status, problem);
-  return status;
 }
 
 /** For a plan that calls no keyword, and so needs no agent. */

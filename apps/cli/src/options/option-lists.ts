@@ -1,0 +1,86 @@
+import { Option } from 'commander';
+
+/** Without a help text, an option is one of Step's that is accepted and not shown. */
+type Entry = readonly [flags: string, help?: string];
+
+const COMMON: Entry[] = [
+  ['-c, --config <file>', 'a properties file of options, read after ~/stepcli.properties; repeatable'],
+  ['--verbose', "print the configuration, a local agent's log and the stacks of errors"],
+  ['--debug', 'as --verbose, and in a local run log every call with what it printed'],
+];
+
+const CONTROLLER: Entry[] = [
+  ['-u, --stepUrl <url>', "the controller's URL"],
+  ['--token <key>', 'an API key of the controller'],
+  ['--projectName <name>', 'the project, on a Step controller'],
+];
+
+const PACKAGE: Entry[] = [
+  ['-p, --package <path>', 'a package folder, zip or descriptor (default: the current folder)'],
+  ['--force', "go on although the controller's version differs"],
+  ['-l, --library <path>'],
+];
+
+const EXECUTE: Entry[] = [
+  ['--local', 'run on this machine, with an agent that the command starts'],
+  ['--includePlans <names>', 'run only these plans (comma-separated)'],
+  ['--excludePlans <names>', 'leave these plans out'],
+  ['--includeCategories <names>', 'run only plans that have one of these categories'],
+  ['--excludeCategories <names>', 'leave out plans that have one of these categories'],
+  ['--executionParameters <k=v>', 'a property for every keyword; repeat it, or write a=1|b=2 (also -ep)'],
+  ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
+  ['--localAgentMaxTokens <count>', 'local: how many sessions run at once (default: 5)'],
+  ['--localAgentStartTimeout <seconds>', 'local: how long the agent may take to start (default: 60)'],
+  ['--async', "remote: print the executions' ids and do not wait"],
+  ['--executionTimeoutS <seconds>', 'remote: how long to wait; the executions go on (default: 3600)'],
+  ['--wrapIntoTestSet', 'remote: run all plans as one test set'],
+  ['--numberOfThreads <count>', 'remote: the threads of that test set (default: 1)'],
+  ['--stepUser <name>', 'remote: run on behalf of this user'],
+  ['--reportType <type>'],
+  ['--reportDir <path>'],
+  ['--localAgentNode <path>'],
+  ['--localAgentJava <path>'],
+  ['--localAgentDotNet <path>'],
+  ['--localAgentVmArgs <arg>'],
+];
+
+const DEPLOY: Entry[] = [
+  ['--versionName <name>', 'deploy as <name of the package>.<this>'],
+  ['--tokenSelectionCriteria <k=v>', 'routing for every keyword, as in os=linux|browser=firefox'],
+  ['--deployment-timeout <seconds>', 'how long to wait (default: 300)'],
+  ['--async'],
+  ['--activationExpression <code>'],
+  ['--plansAttributes <k=v>'],
+  ['--keywordsAttributes <k=v>'],
+  ['--executeKeywordsOnController'],
+  ['--forceRefreshOfSnapshots'],
+];
+
+const JSON_OUTPUT: Entry = ['--json', 'print JSON'];
+const ALL: Entry = ['--all', 'every agent'];
+
+const LISTS = {
+  execute: [...PACKAGE, ...CONTROLLER, ...EXECUTE, ...COMMON],
+  deploy: [...PACKAGE, ...CONTROLLER, ...DEPLOY, ...COMMON],
+  stop: [...CONTROLLER, ['--force', 'also stop the keywords that are running'], ...COMMON],
+  status: [...CONTROLLER, JSON_OUTPUT, ...COMMON],
+  drain: [...CONTROLLER, ALL, ['--wait', 'return only when their sessions have ended'], JSON_OUTPUT, ...COMMON],
+  resume: [...CONTROLLER, ALL, JSON_OUTPUT, ...COMMON],
+} satisfies Record<string, Entry[]>;
+
+const REPEATABLE = ['config', 'executionParameters', 'tokenSelectionCriteria', 'plansAttributes', 'keywordsAttributes'];
+
+export function optionsOf(command: keyof typeof LISTS): Option[] {
+  const entries: Entry[] = LISTS[command];
+  return entries.map(([flags, help]) => {
+    const option = new Option(flags, help).hideHelp(help === undefined);
+    return REPEATABLE.includes(option.name())
+      ? option.argParser((value, earlier: string[] | undefined) => [...(earlier ?? []), value])
+      : option;
+  });
+}
+
+/** What a properties file may set. */
+export function fileOptions(): Option[] {
+  return [...optionsOf('execute'), ...optionsOf('deploy')];
+}

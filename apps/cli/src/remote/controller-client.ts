@@ -1,0 +1,91 @@
+import { describeError, InputError, isObject, STEP_VERSION, StrideError } from '@stride/protocol';
+import type { Terminal } from '@stride/reports';
+import { pause } from '@stride/system';
+import type { Options } from '../options/options.ts';
+
+const ANSWER_WITHIN_MS = 30_000;
+/** Long enough for a controller to be restarted, or for another replica to take its place. */
+const KEEP_ASKING_MS = 30_000;
+
+/** The REST API of a controller, ours or Step's. */
+export class ControllerClient {
+  readonly url: string;
+  readonly #headers: Record<string, string>;
+
+  constructor(options: Options, defaultUrl?: string) {
+    const url = options.text('stepUrl')?.trim() ?? defaultUrl;
+    if (!url) throw new InputError('BAD_USAGE', 'No controller is named.', { hint: 'Add --stepUrl.' });
+    if (!/^https?:\/\/[^/@]+(\/|$)/.test(url) || !URL.canParse(url)) {
+      throw new InputError('BAD_OPTION', 'stepUrl must start with http:// or https://, and hold no user or password.');
+    }
+    this.url = url.replace(/\/*(#.*)?$/, '');
+    const [token, project] = [options.text('token')?.trim(), options.text('projectName')];
+    if (/[^ -~]/.test(token ?? ''))
+      throw new InputError('BAD_OPTION', 'The token holds a character that no API key has.');
+    this.#headers = { ...(token && { authorization: `Bearer ${token}` }), ...(project && { 'step-project': project }) };
+  }
+
+  /** Sends a request once, and resolves to its JSON answer. */
+  // oxlint-disable-next-line typescript/no-explicit-any -- the caller knows the route's answer
+  async send(method: string, path: string, body?: FormData | string, timeoutMs = ANSWER_WITHIN_MS): Promise<any> {
+    const headers = {
+      accept: 'application/json',
+      ...this.#headers,
+      ...(typeof body === 'string' && { 'content-type': 'application/json' }),
+    };
+    let status: number;
+    let text: string;
+    try {
+      const response = await fetch(this.url + path, { method, headers, body, signal: AbortSignal.timeout(timeoutMs) });
+      [status, text] = [response.status, await response.text()];
+    } catch (error) {
+      const cause = error instanceof Error ? (error.cause ?? error) : error;
+      throw new StrideError('UNREACHABLE', `The controller at ${this.url} did not answer: ${describeError(cause)}.`, {
+        cause,
+      });
+    }
+    const json = parse(text);
+    if (status < 300 && (json !== undefined || !text)) return json;
+    throw this.#refusal(status, json, text);
+  }
+
+  /** A request that changes nothing, and so is repeated while the controller is away. */
+  // oxlint-disable-next-line typescript/no-explicit-any -- the caller knows the route's answer
+  async ask(path: string): Promise<any> {
+    for (const deadline = Date.now() + KEEP_ASKING_MS; ; await pause(500)) {
+      try {
+        return await this.send('GET', path);
+      } catch (error) {
+        if (!(error instanceof StrideError) || error.code !== 'UNREACHABLE' || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  async checkVersion(options: Options, terminal: Terminal): Promise<void> {
+    const { major, minor } = Object(await this.send('GET', '/rest/controller/version'));
+    if (major === STEP_VERSION.major && minor === STEP_VERSION.minor) return;
+    const message = `The controller speaks the API of Step ${major}.${minor}, and this command that of ${STEP_VERSION.major}.${STEP_VERSION.minor}.`;
+    if (!options.flag('force')) throw new StrideError('OTHER_VERSION', message, { hint: 'Add --force to try anyway.' });
+    terminal.warn(message);
+  }
+
+  #refusal(status: number, json: unknown, text: string): StrideError {
+    const { errorName, errorMessage } = isObject(json) ? json : {};
+    const message =
+      typeof errorMessage === 'string'
+        ? errorMessage
+        : `The controller at ${this.url} answered HTTP ${status}: ${text.replace(/\s+/g, ' ').slice(0, 300)}`;
+    if (status >= 502 && status <= 504) return new StrideError('UNREACHABLE', message);
+    if (status === 404) return new StrideError('NOT_FOUND', message);
+    const isBadInput = [400, 401].includes(status) && errorName !== 'NO_PLAN_SELECTED';
+    return isBadInput ? new InputError('REFUSED', message) : new StrideError('REFUSED', message);
+  }
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
