@@ -84,7 +84,7 @@ export const AGENT_CASES = [
   },
   {
     rows: [['Memory of 1,000 open sessions in shared mode, all processes', 'MB']],
-    oursOnly: true,
+    peer: 'none',
     once: true,
     async run({ agent, grid, projects }) {
       const [project, { tokens, pid }] = [grid.addProject(projects.usual), await agent({ ...SHARED, capacity: 1_000 })];
@@ -95,7 +95,7 @@ export const AGENT_CASES = [
   },
   {
     rows: [100_000, 200_000, 300_000].map((count) => [`Agent memory after ${count.toLocaleString('en')} calls`, 'MB']),
-    oursOnly: true,
+    peer: 'none',
     once: true,
     async run({ agent, grid, projects }) {
       const [project, { tokens, pid }] = [grid.addProject(projects.usual), await agent({ capacity: 4 })];

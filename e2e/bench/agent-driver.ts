@@ -4,6 +4,7 @@ import { writeFiles } from '../support/files.ts';
 import { bearer, callBody } from '../support/mock-grid.ts';
 import { descendantsOf, isAlive, start, until } from '../support/processes.ts';
 import { freePort } from '../support/servers.ts';
+import { send } from './http.ts';
 
 let lastId = 0;
 
@@ -43,34 +44,22 @@ export async function startAgent([command, ...args], { directory, grid, settings
 }
 
 function tokenOn(client, tokenId, secret) {
-  const send = (method, action, body) =>
-    new Promise((resolve, reject) => {
-      const chunks = [];
-      const headers = {
-        ...(body && { 'content-type': 'application/json' }),
-        ...(secret && { authorization: bearer(secret) }),
-      };
-      client.dispatch(
-        { method, path: `/token/${tokenId}/${action}`, headers, body },
-        {
-          onRequestStart() {},
-          onResponseStart: (controller, status) =>
-            status === 200 || controller.abort(new Error(`${action} answered ${status}`)),
-          onResponseData: (_, chunk) => chunks.push(chunk),
-          onResponseEnd: () => resolve(JSON.parse(Buffer.concat(chunks).toString())),
-          onResponseError: (_, error) => reject(error),
-        },
-      );
-    });
+  const ask = (method, action, body) => {
+    const headers = {
+      ...(body && { 'content-type': 'application/json' }),
+      ...(secret && { authorization: bearer(secret) }),
+    };
+    return send(client, { method, path: `/token/${tokenId}/${action}`, headers, body });
+  };
   let count = 0;
   return {
     client,
-    reserve: () => ((count = 0), send('GET', 'reserve')),
-    release: () => send('GET', 'release'),
+    reserve: () => ((count = 0), ask('GET', 'reserve')),
+    release: () => ask('GET', 'release'),
     /** Checks that the answer is this call's, and comes from this session's state. */
     async call(project, keyword, properties) {
       const id = ++lastId;
-      const { payload: output } = await send(
+      const { payload: output } = await ask(
         'POST',
         'process',
         JSON.stringify(callBody(project, keyword, { id }, { timeoutMs: 300_000, properties })),

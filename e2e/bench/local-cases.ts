@@ -55,7 +55,7 @@ export const LOCAL_CASES = [
   },
   {
     rows: [['Local: keyword calls of a threadGroup of 4, start included', '/s']],
-    oursOnly: true,
+    peer: 'none',
     async run(context) {
       const threadGroup = (iterations) => ({ threadGroup: { users: 4, iterations, children: [checkedCall] } });
       await (

@@ -8,12 +8,14 @@ import { startMockGrid } from '../support/mock-grid.ts';
 import { STRIDE } from '../support/processes.ts';
 import { AGENT_CASES } from './agent-cases.ts';
 import { startAgent } from './agent-driver.ts';
+import { GRID_CASES } from './grid-cases.ts';
 import { LOCAL_CASES } from './local-cases.ts';
 import { makeProjects } from './projects.ts';
 
 const { values } = parseArgs({
   options: {
     step: { type: 'string' },
+    'step-grid': { type: 'string' },
     agent: { type: 'string' },
     only: { type: 'string' },
     rounds: { type: 'string', default: '3' },
@@ -23,6 +25,7 @@ const fromCaller = (file) => path.resolve(process.env.INIT_CWD ?? '.', file);
 const commands = {
   ours: values.agent?.split(' ') ?? [process.execPath, STRIDE, 'agent'],
   step: values.step && [process.execPath, fromCaller(path.join(values.step, 'server.js'))],
+  stepGrid: values['step-grid']?.split(' '),
 };
 
 const root = makeTemporaryDirectory();
@@ -44,7 +47,7 @@ async function measure(benchCase, side) {
     return agents.at(-1);
   };
   try {
-    return [await benchCase.run({ side, directory, grid, projects, agent })].flat();
+    return [await benchCase.run({ side, directory, grid, projects, agent, commands })].flat();
   } finally {
     await Promise.all(agents.map(({ stop }) => stop()));
     fs.rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
@@ -54,15 +57,15 @@ async function measure(benchCase, side) {
 console.log(
   `Node ${process.version}, ${os.availableParallelism()} cores (${os.cpus()[0].model}), median of ${values.rounds} rounds\n`,
 );
-printRow('', 'Stride', ...(commands.step ? ['Step', 'Ratio', 'Range'] : []));
+printRow('', 'Stride', ...(commands.step || commands.stepGrid ? ['Step', 'Ratio', 'Range'] : []));
 try {
-  for (const benchCase of [...LOCAL_CASES, ...AGENT_CASES]) {
+  for (const benchCase of [...LOCAL_CASES, ...AGENT_CASES, ...GRID_CASES]) {
     if (values.only && !benchCase.rows.some(([name]) => new RegExp(values.only, 'i').test(name))) continue;
     const [ours, step] = [[], []];
     // The sides take turns, so that a slow spell of the machine falls on both.
     for (let round = 0; round < (benchCase.once ? 1 : Number(values.rounds)); round++) {
       ours.push(await measure(benchCase, 'ours'));
-      if (commands.step && !benchCase.oursOnly) step.push(await measure(benchCase, 'step'));
+      if (commands[benchCase.peer ?? 'step']) step.push(await measure(benchCase, 'step'));
     }
     benchCase.rows.forEach(([name, unit], row) => {
       const figure = (rounds) => median(rounds.map((figures) => figures[row]));
