@@ -261,3 +261,46 @@ test('agents that are stopped one after another under load fail no call', async 
   }
   expect(await run.ended).toMatchObject({ code: 0 });
 });
+
+test('while Redis is down, a run names it as the cause, and the other metrics are still served', async ({
+  user,
+  redis,
+  startController,
+  startAgent,
+}) => {
+  const controller = await startController({
+    redisUrl: redis.url,
+    leaseMs: 500,
+    busyTimeoutMs: 300,
+    noMatchTimeoutMs: 300,
+    exposeMetrics: true,
+  });
+  await startAgent(controller);
+  user.write(packageOf({ Plan: testCase(call('Echo')) }));
+  await redis.kill();
+  expect(await controller.execute()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/Redis at \S+ cannot be used/),
+  });
+  const { text } = await controller.request('/metrics');
+  expect(text).toContain('stride_executions_total{result="TECHNICAL_ERROR"} 1');
+  expect(text).not.toMatch(/^stride_grid_(agents|tokens)/m);
+});
+
+test('a replica with another dataDir is refused while the first lives, and so is a Redis URL that would mislead', async ({
+  user,
+  redis,
+  startController,
+}) => {
+  const settings = { redisUrl: redis.url, leaseMs: 1_000 };
+  const first = await startController(settings);
+  user.write({ 'conf.yaml': { ...settings, port: 0 } });
+  const errorWith = async (...args) => (await user.stride(['controller', '-f', 'conf.yaml', ...args]).ended).stderr;
+  expect(await errorWith()).toContain('Replicas must share one dataDir');
+  expect(await errorWith(`-redisUrl=${redis.url}/99`)).toContain('DB index is out of range');
+  expect(await errorWith(`-redisUrl=${redis.url}/abc`)).toContain('must be redis://');
+  expect(await errorWith(`-redisUrl=redis://:a%b@127.0.0.1:${redis.port}`)).toContain('% written as %25');
+  expect(await errorWith('-apiKeys=abc')).toContain('-apiKeys= is no override');
+  first.child.kill('SIGKILL');
+  await startController({ ...settings, dataDir: path.join(user.root, 'other') });
+});

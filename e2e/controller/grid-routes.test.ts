@@ -224,7 +224,7 @@ test('a step.properties configures it, and a bad value in one is named', async (
   const port = await freePort();
   writeFiles(user.dir, {
     'step.properties': `port=8080\r\ndb.host=localhost\r\ngrid.port = ${port} \r\ngrid.ttl=500\r\ngrid.client.max.string.length.bytes=1\r\nstride.dataDir=data\r\nstride.gridSecurity.allowUnauthenticated=false`,
-    'bad.properties': 'grid.ttl=soon',
+    'bad.properties': 'grid.ttl=soon\nstride.bogus=1',
   });
   const run = user.stride(['controller', '-config=step.properties']);
   await run.printed(
@@ -237,6 +237,8 @@ test('a step.properties configures it, and a bad value in one is named', async (
   await run.printed(/The agent agent-one-id stopped sending heartbeats/);
   expect(await user.stride(['controller', '-f', 'bad.properties']).ended).toMatchObject({
     code: 2,
-    stderr: 'Error: bad.properties: grid.ttl must be a whole number.\n',
+    stderr: expect.stringMatching(
+      /bad.properties: grid.ttl must be a whole number.\n.*bad.properties: stride.bogus is no setting/,
+    ),
   });
 });

@@ -308,3 +308,30 @@ test("against a server with only Step's routes, the command polls, and reports t
     /name="executionParams".*application\/json.*PlanByIncludedNamesFilter","includedNames":\["Checkout"\]/s,
   );
 });
+
+test('a command that follows a run gets every result from a controller that is stopping', async ({
+  user,
+  startController,
+  startAgent,
+}) => {
+  const controller = await startController();
+  await startAgent(controller);
+  const file = path.join(user.root, 'go');
+  const quick = Object.fromEntries(['B', 'C', 'D', 'E'].map((name) => [name, testCase(call('Echo'))]));
+  user.write(packageOf({ A: testCase(call('WaitFor', { file })), ...quick }));
+  const run = controller.execute();
+  await waiting(user);
+  controller.child.kill('SIGTERM');
+  await controller.printed(/Draining/);
+  fs.writeFileSync(file, '');
+  expect(await run).toMatchObject({ code: 0, stdout: expect.stringContaining('5 PASSED') });
+  expect((await controller.ended).code).toBe(0);
+});
+
+test('a wrong stepUrl is explained', async ({ user, startController }) => {
+  const { url } = await startController();
+  user.write(packageOf({ Plan: testCase(call('Echo')) }));
+  const errorAt = async (wrong) => (await user.stride(['ap', 'execute', `--stepUrl=${wrong}`]).ended).stderr;
+  expect(await errorAt(`${url}/rest`)).toContain('without /rest');
+  expect(await errorAt(url.replace('http', 'https'))).toContain('it speaks http, not https');
+});

@@ -320,3 +320,44 @@ test('uploads are refused past each quota, and a large one is received in bounde
   ]);
   expect(memoryMb(controller.pid, 'VmHWM') - before).toBeLessThan(150);
 });
+
+test('the data of a controller and an agent that run in the package are not uploaded with it', async ({
+  user,
+  startController,
+  startAgent,
+}) => {
+  user.write(packageOf({ Plan: testCase(call('Echo')) }));
+  const controller = await startController({ dataDir: path.join(user.dir, 'data') });
+  await startAgent(controller, { workingDir: user.dir });
+  for (const _ of [1, 2]) {
+    await deploy(controller);
+    expect((await controller.execute()).code).toBe(0);
+  }
+  // Zips are named by their content.
+  expect(findFiles(path.join(user.dir, 'data/packages'), /\.zip$/)).toHaveLength(1);
+});
+
+test('a damaged package record is named, stops no other package, and is replaced by a deployment', async ({
+  user,
+  startController,
+}) => {
+  const controller = await startController();
+  user.write(
+    withSchedules(packageOf({ Plan: testCase(call('Echo')) }), {
+      name: 'Past',
+      cron: '0 0 0 * * ? 2020',
+      planName: 'Plan',
+    }),
+  );
+  const [, id] = await deploy(controller);
+  const file = path.join(controller.dataDir, 'packages', `${id}.json`);
+  fs.writeFileSync(file, '{');
+  expect(await controller.stride(['ap', 'deploy', '--versionName=v2']).ended).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/yaml:\d+:\d+: The schedule 'Past' will never fire/),
+  });
+  await controller.printed(/are left out/);
+  expect(controller.output.split(`${file} cannot be read`)).toHaveLength(2);
+  await deploy(controller);
+  expect((await controller.request('/rest/automation-packages')).json).toHaveLength(2);
+});

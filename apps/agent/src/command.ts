@@ -9,12 +9,21 @@ import { agentSettings } from './settings.ts';
 /** What an agent started without a file uses. */
 const WITHOUT_FILE = { gridHost: 'http://localhost:8081', tokenGroups: [{ capacity: 10 }] };
 const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'agentUrl'];
+const PROPERTY = /^property\.(.+)/i;
+
+const overrideFor = (name: string) => OVERRIDABLE.find((known) => known.toLowerCase() === name.toLowerCase());
 
 /** `stride agent`. Resolves when the agent has stopped. */
 export async function runAgentCommand(args: readonly string[]): Promise<void> {
   const parsed = parseServiceArguments(args);
-  const { settings, usedVariables } = loadConfig(agentSettings, parsed, (data) => withOverrides(data, parsed));
-  const agent = await Agent.start(settings, createServiceLogger(settings.logging), usedVariables);
+  const { settings, usedVariables, otherArguments } = loadConfig(agentSettings, parsed, (data) =>
+    withOverrides(data, parsed),
+  );
+  const logger = createServiceLogger(settings.logging);
+  // Only a warning, since Step's agents take any name.
+  for (const name of otherArguments.filter((other) => !overrideFor(other) && !PROPERTY.test(other)))
+    logger.warn(`-${name}= has no effect: it is no override, and the file has no placeholder \${${name}}.`);
+  const agent = await Agent.start(settings, logger, usedVariables);
   onStopSignal((count) => void (count === 1 ? agent.drainAndStop() : agent.stopNow()));
   await agent.stopped;
 }
@@ -22,9 +31,9 @@ export async function runAgentCommand(args: readonly string[]): Promise<void> {
 function withOverrides(data: Record<string, unknown>, { file, values }: ServiceArguments): Record<string, unknown> {
   const result: Record<string, unknown> = { ...(file === undefined && WITHOUT_FILE), ...data };
   for (const [name, value] of values) {
-    const key = OVERRIDABLE.find((known) => known.toLowerCase() === name.toLowerCase());
+    const key = overrideFor(name);
     if (key) result[key] = value;
-    const property = /^property\.(.+)/i.exec(name)?.[1];
+    const property = PROPERTY.exec(name)?.[1];
     if (property) result.properties = { ...(isObject(result.properties) && result.properties), [property]: value };
   }
   return result;

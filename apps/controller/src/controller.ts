@@ -48,15 +48,13 @@ export async function startController(settings: ControllerSettings, logger: Logg
   const key = settings.gridSecurity.jwtSecretKey ? new GridKey(settings.gridSecurity.jwtSecretKey) : undefined;
   const server = createServer({ logger, key, bodyLimit: { bytes: 32 * 2 ** 20 }, tls: await tlsOf(settings) });
   const data = await DataDirectory.open(settings.dataDir);
-  const health = { redisProblem: undefined as string | undefined };
   const store = await openStore(settings, data, (problem) => {
-    health.redisProblem = problem;
     if (problem) logger.warn(problem);
     else logger.info('Redis is back.');
   });
   const files = openFiles(settings, data, logger);
   const client = new PeerClient(key, 3_000, { trustsAnyCertificate: settings.allowInvalidAgentCertificates });
-  const [marks, packages, runStore] = [new StoredMaintenance(data), new PackageStore(data), new RunStore(data)];
+  const [marks, packages, runStore] = [new StoredMaintenance(data), new PackageStore(data, logger), new RunStore(data)];
   if (exposure.isLoopbackOnly) refuseStrangers(server);
   await acceptUploads(server, settings.maxUploadSizeMb * 2 ** 20);
 
@@ -67,13 +65,13 @@ export async function startController(settings: ControllerSettings, logger: Logg
   addClientTokenRoutes(server, grid);
   addClientFileRoutes(server, grid, files);
   addPackageRoutes(server, api, { data, packages, runs });
-  addExecutionRoutes(server, api, { store: runStore, runs });
+  const whenResultsAreFetched = addExecutionRoutes(server, api, { store: runStore, runs });
   addGridAdminRoutes(server, api, grid);
   addLiveRoutes(server, { settings, data, store: runStore, isLoopbackOnly: exposure.isLoopbackOnly });
   if (settings.exposeMetrics) await addMetrics(server, grid, runs);
   server.get('/running', { config: { open: true } }, (_request, reply) => reply.send('Controller is running'));
   server.get('/ready', { config: { open: true } }, (_request, reply) => {
-    const problem = runs.isAccepting ? health.redisProblem : 'The controller is stopping.';
+    const problem = runs.isAccepting ? grid.pool.problem : 'The controller is stopping.';
     return problem ? reply.code(503).send(problem) : reply.send('Controller is ready');
   });
 
@@ -93,6 +91,7 @@ export async function startController(settings: ControllerSettings, logger: Logg
       stopTidying();
       scheduler.stop();
       await runs.drain(hurry);
+      await whenResultsAreFetched(hurry);
       grid.close();
       await Promise.all([closeServer(server, 2_000), client.close()]);
       files.close();
@@ -118,7 +117,7 @@ async function openStore(
   const ca = redisCaPath && readText(redisCaPath);
   const store = await (
     await loadRedisStore()
-  ).open({ url, isCluster, ca, keyPrefix, recoveryMs, wasUsed: data.hasUsedRedis, onProblem });
+  ).open({ url, isCluster, ca, keyPrefix, recoveryMs, wasUsed: data.hasUsedRedis, dataId: data.id, onProblem });
   data.noteUseOfRedis();
   return store;
 }

@@ -2,6 +2,7 @@ import type { Grid } from '@stride/grid';
 import { serveMetrics } from '@stride/service';
 import type { Server } from '@stride/service';
 import { describeCriteria } from '@stride/tokens';
+import type { TokenView } from '@stride/tokens';
 import { countStates } from './rest/grid-admin-routes.ts';
 import type { Runs } from './runs/runs.ts';
 
@@ -9,20 +10,29 @@ import type { Runs } from './runs/runs.ts';
 export async function addMetrics(server: Server, grid: Grid, runs: Runs): Promise<void> {
   const metrics = await serveMetrics(server);
   let listing: ReturnType<Grid['pool']['list']> | undefined;
-  // One scrape reads the store once.
-  const tokens = async () => (await (listing ??= grid.pool.list().finally(() => (listing = undefined)))).tokens;
+  // One scrape reads the store once. Without Redis it still has the other metrics, and soon.
+  const ofTokens =
+    <Value>(read: (tokens: TokenView[]) => Value) =>
+    async () => {
+      if (grid.pool.problem) return undefined;
+      listing ??= grid.pool.list().finally(() => (listing = undefined));
+      return listing.then(
+        ({ tokens }) => read(tokens),
+        () => undefined,
+      );
+    };
   const queueDepths = () => {
     const depths: Record<string, number> = {};
     for (const { criteria, count } of grid.pool.waiting.here)
       depths[describeCriteria(criteria)] = (depths[describeCriteria(criteria)] ?? 0) + count;
     return depths;
   };
-  metrics.report('gauge', 'stride_grid_tokens', 'Tokens.', async () => countStates(await tokens()), 'state');
+  metrics.report('gauge', 'stride_grid_tokens', 'Tokens.', ofTokens(countStates), 'state');
   metrics.report(
     'gauge',
     'stride_grid_agents',
     'Agents.',
-    async () => new Set((await tokens()).map(({ agent }) => agent.agentId)).size,
+    ofTokens((tokens) => new Set(tokens.map(({ agent }) => agent.agentId)).size),
   );
   metrics.report('gauge', 'stride_grid_queue_depth', 'Requests that wait for a token.', queueDepths, 'criteria');
   metrics.report('gauge', 'stride_executions_running', 'Executions under way.', () => runs.runningCount);

@@ -13,6 +13,15 @@ const wait = (fallback: number) =>
     .transform((ms) => ms || Infinity)
     .prefault(fallback);
 
+function isRedisUrl(url: string): boolean {
+  try {
+    decodeURIComponent(url);
+    return /^rediss?:\/\//.test(url) && /^\/?\d*$/.test(new URL(url).pathname);
+  } catch {
+    return false;
+  }
+}
+
 export const controllerSettings = z
   .strictObject({
     ...SERVICE_SETTINGS,
@@ -20,7 +29,10 @@ export const controllerSettings = z
     url: baseUrl.optional(),
     dataDir: text.default('stride-data'),
     redisUrl: text
-      .refine((url) => /^rediss?:\/\//.test(url) && URL.canParse(url), 'must start with redis:// or rediss://')
+      .refine(
+        isRedisUrl,
+        'must be redis:// or rediss:// and then [user:password@]host[:port][/number], with % written as %25',
+      )
       .optional(),
     redisCluster: flag.default(false),
     redisCaPath: text.optional(),

@@ -42,8 +42,12 @@ export function loadStepProperties(
   }
   const result = controllerSettings.safeParse(adjust(data));
   if (result.success) return { settings: result.data, ignored };
-  const problems = result.error.issues.map(
-    ({ path, message }) => `${file}: ${origins.get(path.join('.')) ?? path.join('.')} ${message}.`,
+  const problems = result.error.issues.flatMap((issue) =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys.map(
+          (key) => `${file}: ${OWN_PREFIX}${[...issue.path, key].join('.')} is no setting. Correct or remove it.`,
+        )
+      : `${file}: ${origins.get(issue.path.join('.')) ?? issue.path.join('.')} ${issue.message}.`,
   );
   throw new InputError('INVALID_FILE', problems.join('\n'));
 }

@@ -57,6 +57,11 @@ test.for([
   ['0 0/5 * * * ?', [2024, 2, 1, 12, 5]],
   ['0 15 10 ? * 2', [2024, 2, 4, 10, 15]],
   ['0 15 10 ? * MON-WED', [2024, 2, 4, 10, 15]],
+  ['0 0 22-2 * * ?', [2024, 2, 1, 22, 0]],
+  ['0 0 23-3/2 2 * ?', [2024, 2, 2, 1, 0]],
+  ['0 0 8 1 nov-feb ?', [2024, 10, 1, 8, 0]],
+  ['0 0 8 L-2 * ?', [2024, 2, 29, 8, 0]],
+  ['0 0 8 ? * L', [2024, 2, 2, 8, 0]],
   ['0 0 8 L * ?', [2024, 2, 31, 8, 0]],
   ['0 0 8 ? * 6#3', [2024, 2, 15, 8, 0]],
   ['0 0 8 2W * ?', [2024, 3, 2, 8, 0]],
@@ -90,4 +95,12 @@ test("Step's execution parameters are read, and a filter that is not understood 
     'PlanByMoonFilter is unknown',
   );
   expect(() => readExecutionParameters('{"mode": "SIMULATION"}')).toThrow("'mode'");
+});
+
+test.for([
+  ['* * 22-2 * * ?', [2024, 2, 1, 1, 30], [2024, 2, 1, 3, 0]],
+  ['* * * L-2 * ?', [2024, 2, 29, 0, 0], [2024, 2, 31, 8, 0]],
+])('the exclusion %s covers %j and not %j', ([exclusion, ...moments]) => {
+  const timetable = new Timetable({ cron: '0 * * * * ?', cronExclusions: [exclusion] });
+  expect(moments.map((moment) => timetable.isExcluded(new Date(...moment).getTime()))).toEqual([true, false]);
 });

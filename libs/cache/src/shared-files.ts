@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { every, FOREIGN_OWNER_TTL_MS, TOUCH_MS } from '@stride/system';
+import { every, FOREIGN_OWNER_TTL_MS, makeStateDirectory, TOUCH_MS } from '@stride/system';
 import type { CacheOptions } from './disk-cache.ts';
 import { EvictionOrder } from './eviction.ts';
 
@@ -28,7 +28,7 @@ export class SharedFiles {
   constructor(options: CacheOptions) {
     this.#options = options;
     this.#root = path.join(options.directory, 'stride-files-v1');
-    fs.mkdirSync(this.#root, { recursive: true });
+    makeStateDirectory(this.#root);
     this.#stops = [
       every(TOUCH_MS, () => this.#pinned.forEach(({ name }) => this.use(name))),
       every(options.sweepEveryMs, () => this.#sweep()),

@@ -35,6 +35,8 @@ export interface LoadedConfig<Settings> {
   settings: Settings;
   /** The environment variables that filled a placeholder. */
   usedVariables: string[];
+  /** The names of the arguments that filled none. */
+  otherArguments: string[];
 }
 
 // `${name}` is no valid YAML inside braces, so it is parsed as private-use characters that keep its width.
@@ -53,10 +55,13 @@ export function loadConfig<Schema extends z.ZodType>(
   const content = file === undefined ? '' : readText(file);
   const source = new YamlSource(file ?? 'arguments', content.replace(PLACEHOLDER, '\uE000\uE000$1\uE001'));
   const usedVariables: string[] = [];
+  const others = new Set(values);
 
   const lookUp = (name: string, path: Path): string => {
     const isSame = (other: string) => other.toLowerCase() === name.toLowerCase();
-    const argument = values.findLast(([key]) => isSame(key) || isSame(key.replace(/^property\./i, '')));
+    const matching = values.filter(([key]) => isSame(key) || isSame(key.replace(/^property\./i, '')));
+    for (const used of matching) others.delete(used);
+    const argument = matching.at(-1);
     if (argument) return argument[1];
     const variable = name in process.env ? name : Object.keys(process.env).find(isSame);
     if (variable) usedVariables.push(variable);
@@ -82,5 +87,5 @@ export function loadConfig<Schema extends z.ZodType>(
   const settings = source.check(schema, isObject(data) ? adjust(data) : data, []);
   throwIfAny(source.problems);
   if (settings === undefined) throw new InputError('INVALID_FILE', `${file} holds no configuration.`);
-  return { settings, usedVariables };
+  return { settings, usedVariables, otherArguments: [...others].map(([name]) => name) };
 }

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { InputError } from '@stride/protocol';
-import { isInside, listTree } from '@stride/system';
+import { isInside, listTree, OWNERS } from '@stride/system';
 import type { TreeEntry } from '@stride/system';
 import { linkStaysInside } from './links.ts';
 import { saveStream } from './save-stream.ts';
@@ -22,7 +22,8 @@ export function listForZip(root: string, skip: (relativePath: string) => boolean
       hint: 'Remove it, or list it in .apignore.',
     });
   };
-  return listTree(root, { skip, follow });
+  // A controller or agent that was started in the package keeps its data there.
+  return listTree(root, { skip, follow, stopAt: OWNERS });
 }
 
 /** Writes a reproducible archive, in which equal content gives equal bytes. Resolves to their SHA-256. */

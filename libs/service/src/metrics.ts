@@ -1,6 +1,7 @@
 import type { Server } from './server.ts';
 
-type Reading = number | Record<string, number>;
+/** Undefined leaves the metric out of a scrape. */
+type Reading = number | Record<string, number> | undefined;
 
 export interface Metrics {
   /** Reports a value that is read at each scrape. With `label`, `read` gives one value for each value of the label. */
@@ -28,7 +29,8 @@ export async function serveMetrics(server: Server): Promise<Metrics> {
       const collect = async () => {
         const values = await read();
         metric.reset();
-        if (typeof values === 'number') metric.inc(values);
+        if (values === undefined) metric.remove({});
+        else if (typeof values === 'number') metric.inc(values);
         else for (const [key, value] of Object.entries(values)) metric.inc({ [label ?? 'label']: key }, value);
       };
       const options = { name, help, labelNames: label ? [label] : [], registers, collect };

@@ -9,7 +9,8 @@ import { every, pause } from './time.ts';
 
 export type LockOutcome = { kind: 'locked'; unlock: () => void } | { kind: 'taken'; owner: string };
 
-const OWNERS = '.stride-owners';
+/** Every folder in which Stride keeps state of its own holds this. */
+export const OWNERS = '.stride-owners';
 export const TOUCH_MS = 2_000;
 /** How long an owner on another machine or in another container counts as alive without touching its file. */
 export const FOREIGN_OWNER_TTL_MS = 8_000;
@@ -22,8 +23,7 @@ export const FOREIGN_OWNER_TTL_MS = 8_000;
  * owner's process is looked at instead.
  */
 export async function lockDirectory(directory: string): Promise<LockOutcome> {
-  const owners = path.join(directory, OWNERS);
-  fs.mkdirSync(owners, { recursive: true });
+  const owners = makeStateDirectory(directory);
   const name = [process.pid, startTime(process.pid) ?? 0, machineId(), randomBytes(4).toString('hex')].join('-');
   const file = path.join(owners, name);
   for (let attempt = 1; ; attempt++) {
@@ -41,6 +41,13 @@ export async function lockDirectory(directory: string): Promise<LockOutcome> {
     fs.rmSync(file, { force: true });
   };
   return { kind: 'locked', unlock };
+}
+
+/** Makes a folder that is never zipped with a package around it. Returns the place for its locks. */
+export function makeStateDirectory(directory: string): string {
+  const owners = path.join(directory, OWNERS);
+  fs.mkdirSync(owners, { recursive: true });
+  return owners;
 }
 
 export function hasLivingOwner(directory: string): boolean {

@@ -19,14 +19,18 @@ export interface TreeOptions {
   skip?: (relativePath: string) => boolean;
   /** Lists a link as what it points to. */
   follow?: (relativePath: string) => boolean;
+  /** A folder below the root that holds this name is listed as empty. */
+  stopAt?: string;
 }
 
 /** Everything below a directory, in a fixed order, parents first. Sockets and devices are left out. */
-export async function listTree(root: string, { skip, follow }: TreeOptions = {}): Promise<TreeEntry[]> {
+export async function listTree(root: string, { skip, follow, stopAt }: TreeOptions = {}): Promise<TreeEntry[]> {
   const entries: TreeEntry[] = [];
   const breathe = timeSlicer();
   const visit = async (prefix: string) => {
-    for (const name of fs.readdirSync(`${root}/${prefix}`).sort()) {
+    const names = fs.readdirSync(`${root}/${prefix}`).sort();
+    if (prefix && stopAt && names.includes(stopAt)) return;
+    for (const name of names) {
       const relative = prefix + name;
       if (skip?.(relative)) continue;
       let stats = fs.lstatSync(`${root}/${relative}`);

@@ -55,7 +55,10 @@ export class GroupIndex {
   /** Says at which criterion the last agent drops out, such as "3 agents have os=linux, none has browser=firefox". */
   async explainNoMatch({ criteria, attributes }: Wanted): Promise<string> {
     let groups = [...this.#groups.values()];
-    if (groups.length === 0) return 'no agent is connected and in service';
+    if (groups.length === 0) {
+      const { tokens } = await this.#store.list();
+      return tokens.length === 0 ? 'no agent is connected' : 'every agent is drained or in error';
+    }
     const met: Wanted['criteria'] = {};
     const those = async () => {
       const count = await this.#store.countAgents(groups.map(({ key }) => key));

@@ -43,6 +43,8 @@ export async function connect(address: RedisAddress, onError: (error: Error) => 
   client.on('error', remember);
   try {
     await client.connect();
+    // A database that does not exist is only reported, and the client goes on in another.
+    if (firstError && !address.isCluster) throw firstError;
   } catch (error) {
     client.disconnect();
     const message = `Cannot connect to Redis at ${describeAddress(address)}: ${describeError(firstError ?? error).replace(/\.$/, '')}.`;

@@ -5,7 +5,7 @@ import { EXPIRED, REPLACED } from './token-store.ts';
  * score is 0, and members are parts joined by a zero byte, found by their prefix.
  */
 export const KEY_NAMES = [
-  'meta', // hash: epoch, version, recoverUntil, runId, lastSeen
+  'meta', // hash: epoch, version, recoverUntil, runId, lastSeen, dataId
   'agents', // hash: "ref:", "digest:", "list:" and "load:" + agent id, and "url:" + URL
   'tokens', // hash: token id -> agent, group and flags
   'holds', // hash: token id -> Hold. Apart from the token, so that it can be restored before its agent is back
@@ -128,6 +128,13 @@ local function removeAgent(agent, reason)
 end
 
 local operations = {}
+
+function operations.join()
+  local dataId, lastSeen = unpack(call('HMGET', meta, 'dataId', 'lastSeen'))
+  if dataId and dataId ~= args.dataId and lastSeen and now - lastSeen < args.silenceMs then return false end
+  call('HSET', meta, 'dataId', args.dataId)
+  return true
+end
 
 -- A Redis that was restarted or failed over may hold old state, and one that nobody could reach has had no renewals.
 function operations.greet()

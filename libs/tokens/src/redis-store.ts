@@ -24,6 +24,8 @@ export interface RedisStoreOptions extends RedisAddress {
   recoveryMs: number;
   /** Whether this grid has used Redis before, so that finding it empty means that state was lost. */
   wasUsed: boolean;
+  /** Names the files that go with this grid, which every replica must share. */
+  dataId: string;
   /** Called with the cause when Redis is lost, and without one when it is back. */
   onProblem: (problem: string | undefined) => void;
 }
@@ -58,6 +60,7 @@ export class RedisTokenStore implements TokenStore {
     const client = await connect(options, () => {});
     const store = new RedisTokenStore(options, client, await connect(options, () => {}));
     await store.#subscriber.subscribe(store.#channel);
+    await store.#join();
     await store.groups();
     store.#wasUsed = true;
     return store;
@@ -76,6 +79,10 @@ export class RedisTokenStore implements TokenStore {
     subscriber.on('message', (_channel: string, text: string) => this.#emit(JSON.parse(text)));
     // Events may have been missed meanwhile.
     subscriber.on('ready', () => this.#emit({ type: 'changed' }));
+  }
+
+  get problem(): string | undefined {
+    return this.#problem;
   }
 
   subscribe(listener: (event: StoreEvent) => void): void {
@@ -177,6 +184,19 @@ export class RedisTokenStore implements TokenStore {
     this.#isClosed = true;
     this.#client.disconnect();
     this.#subscriber.disconnect();
+  }
+
+  /** A controller with other files may just have stopped, so it gets the time to fall silent. */
+  async #join(): Promise<void> {
+    const { dataId, recoveryMs } = this.#options;
+    const join = () => this.#evaluate('join', { dataId, silenceMs: recoveryMs / 2 });
+    for (const deadline = Date.now() + recoveryMs; Date.now() < deadline; await pause(RETRY_MS))
+      if ((await this.#retrying(join, GIVE_UP_MS)) === 'true') return;
+    await this.close();
+    const message = `A controller with another dataDir is using Redis at ${describeAddress(this.#options)}.`;
+    throw new StrideError('OTHER_DATA_DIRECTORY', message, {
+      hint: 'Replicas must share one dataDir. A separate grid needs a redisKeyPrefix of its own.',
+    });
   }
 
   async #run<Result>(operation: string, args: object, giveUpMs = GIVE_UP_MS): Promise<Result> {

@@ -54,6 +54,7 @@ export class TokenPool {
     this.#room = new WaitingRoom(
       {
         groups: this.#groups,
+        problem: () => store.problem,
         claim: (groupKeys, version, request, requestId) =>
           store.claim({ groupKeys, version, requestId, owner: request.owner, leaseMs: this.#leaseFor(request) }),
         giveBack: ({ id, hold }) => void store.free(id, hold?.requestId).catch(options.onError),
@@ -137,6 +138,11 @@ export class TokenPool {
 
   list(): ReturnType<TokenStore['list']> {
     return this.#store.list();
+  }
+
+  /** Why the store cannot be reached at present. */
+  get problem(): string | undefined {
+    return this.#store.problem;
   }
 
   /** The requests that wait here, and those that wait at other replicas. */

@@ -76,6 +76,8 @@ export type StoreEvent =
  * harmless when repeated. None decides anything that a pool could.
  */
 export interface TokenStore {
+  /** Why the store cannot be reached at present. */
+  readonly problem?: string | undefined;
   subscribe(listener: (event: StoreEvent) => void): void;
   /** The cheap heartbeat. Resolves to false if the agent must be put in full. */
   renewAgent(agentId: string, digest: string, ttlMs: number): Promise<boolean>;

@@ -49,6 +49,7 @@ interface Queue {
 
 export interface Desk {
   groups: GroupIndex;
+  problem(): string | undefined;
   claim(groupKeys: string[], version: string, request: SelectRequest, requestId: string): Promise<ClaimOutcome>;
   /** For a token that arrives after its request has ended. */
   giveBack(token: TokenView): void;
@@ -210,8 +211,12 @@ export class WaitingRoom {
 
   async #timedOut(request: SelectRequest, hasMatch: boolean, limitMs: number): Promise<Error> {
     const start = `Not able to find any agent token matching ${describeCriteria(request.criteria)}`;
+    const problem = this.#desk.problem();
+    if (problem) return new StrideError('REDIS_UNAVAILABLE', `${start}: ${problem}`);
     return hasMatch
-      ? new StrideError('ALL_TOKENS_BUSY', `${start}: none became free within ${limitMs}ms.`)
+      ? new StrideError('ALL_TOKENS_BUSY', `${start}: none became free within ${limitMs}ms.`, {
+          hint: "Add agents, run less at once, or raise the controller's busyTimeoutMs.",
+        })
       : new StrideError('NO_MATCHING_TOKEN', `${start}: ${await this.#desk.groups.explainNoMatch(request)}.`);
   }
 }

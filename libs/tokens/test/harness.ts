@@ -10,7 +10,15 @@ export const must = (patterns) =>
 export async function redisStore(url, options = {}) {
   const store = await (
     await loadRedisStore()
-  ).open({ url, keyPrefix: randomUUID(), recoveryMs: 1_000, wasUsed: false, onProblem() {}, ...options });
+  ).open({
+    url,
+    keyPrefix: randomUUID(),
+    recoveryMs: 1_000,
+    wasUsed: false,
+    dataId: 'data',
+    onProblem() {},
+    ...options,
+  });
   onTestFinished(() => store.close());
   return store;
 }

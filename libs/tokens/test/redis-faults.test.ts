@@ -57,7 +57,7 @@ test('a grant whose reply is lost after its request has timed out is given back'
   await pool.beat('a');
   await pool.giveBack(await pool.ask());
   relay.loseReplyTo('\r\nclaim\r\n');
-  expect(await pool.tryFor({}, { busyTimeoutMs: 30, noMatchTimeoutMs: 30 })).toBe('ALL_TOKENS_BUSY');
+  expect(await pool.tryFor({}, { busyTimeoutMs: 30, noMatchTimeoutMs: 30 })).toBe('REDIS_UNAVAILABLE');
   expect([await pool.tryFor({}, { busyTimeoutMs: 5_000 }), relay.lost]).toEqual(['a0', 1]);
 });
 
@@ -97,7 +97,7 @@ test('a first start grants at once, and requests wait out an outage or end by th
   expect(await pool.tryFor()).toBe('a0');
   await redis.kill();
   const patient = pool.ask();
-  expect(await pool.tryFor()).toBe('ALL_TOKENS_BUSY');
+  expect(await pool.tryFor()).toBe('REDIS_UNAVAILABLE');
   await sleep(300);
   await redis.start();
   await pool.beat('a', [{}, {}]);

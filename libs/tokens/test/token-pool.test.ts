@@ -76,9 +76,10 @@ describe.for(Object.keys(STORES))('%s', (kind) => {
   test('a request that matches nothing says why', async () => {
     const [pool] = await replicas();
     const why = (patterns) => pool.ask(patterns, { noMatchTimeoutMs: 20 }).catch(({ message }) => message);
-    expect(await why({})).toBe(
-      'Not able to find any agent token matching no criteria: no agent is connected and in service.',
-    );
+    expect(await why({})).toBe('Not able to find any agent token matching no criteria: no agent is connected.');
+    await pool.beat('drained');
+    await pool.update('drained0', { maintenance: true });
+    expect(await why({})).toContain(': every agent is drained or in error.');
     for (const agent of ['a', 'b', 'c'])
       await pool.beat(agent, [...withOs('linux', 'linux'), { attributes: { os: 'linux', browser: 'chrome' } }]);
     await pool.beat('d', [{ attributes: { os: 'mac' }, selectionPatterns: must({ team: 'shop' }) }]);

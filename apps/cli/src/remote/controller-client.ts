@@ -1,4 +1,4 @@
-import { describeError, InputError, isObject, STEP_VERSION, StrideError } from '@stride/protocol';
+import { describeError, errorCode, InputError, isObject, STEP_VERSION, StrideError } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
 import { pause } from '@stride/system';
 import type { Options } from '../options/options.ts';
@@ -40,7 +40,9 @@ export class ControllerClient {
       [status, text] = [response.status, await response.text()];
     } catch (error) {
       const cause = error instanceof Error ? (error.cause ?? error) : error;
-      throw new StrideError('UNREACHABLE', `The controller at ${this.url} did not answer: ${describeError(cause)}.`, {
+      const reason =
+        errorCode(cause) === 'ERR_SSL_WRONG_VERSION_NUMBER' ? 'it speaks http, not https' : describeError(cause);
+      throw new StrideError('UNREACHABLE', `The controller at ${this.url} did not answer: ${reason}.`, {
         cause,
       });
     }
@@ -62,7 +64,13 @@ export class ControllerClient {
   }
 
   async checkVersion(options: Options, terminal: Terminal): Promise<void> {
-    const { major, minor } = Object(await this.send('GET', '/rest/controller/version'));
+    const version: unknown = await this.send('GET', '/rest/controller/version').catch((error: unknown) => {
+      if (errorCode(error) !== 'NOT_FOUND') throw error;
+      throw new InputError('BAD_OPTION', `There is no controller's API at ${this.url}.`, {
+        hint: "Give the controller's own URL as --stepUrl, without /rest.",
+      });
+    });
+    const { major, minor } = Object(version);
     if (major === STEP_VERSION.major && minor === STEP_VERSION.minor) return;
     const message = `The controller speaks the API of Step ${major}.${minor}, and this command that of ${STEP_VERSION.major}.${STEP_VERSION.minor}.`;
     if (!options.flag('force')) throw new StrideError('OTHER_VERSION', message, { hint: 'Add --force to try anyway.' });

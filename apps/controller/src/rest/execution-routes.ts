@@ -19,14 +19,21 @@ type Paged = { Querystring: { skip?: string; limit?: string } };
 
 const EXECUTIONS = '/rest/executions';
 const PROGRESS_WAIT_MS = 300;
+const QUIET_MS = 1_000;
+const LINGER_AT_MOST_MS = 10_000;
 
-/** The execution routes. They read what is on disk, so any replica answers for any run. */
+/**
+ * The execution routes. They read what is on disk, so any replica answers for any run. Returns what a controller that
+ * is stopping waits for, so that a command which follows a run still gets all its results.
+ */
 export function addExecutionRoutes(
   server: Server,
   api: ApiOptions,
   { store, runs }: { store: RunStore; runs: Runs },
-): void {
+): (hurry: AbortSignal) => Promise<void> {
+  let lastAskedMs = 0;
   const recordOf = ({ id }: { id: string }) => {
+    lastAskedMs = Date.now();
     const record = store.record(id);
     if (!record) throw notFound('execution', id);
     return record;
@@ -100,6 +107,11 @@ export function addExecutionRoutes(
       return reply.type('application/octet-stream').headers(headers).send(fs.createReadStream(file));
     },
   );
+
+  return async (hurry) => {
+    const limitMs = Date.now() + LINGER_AT_MOST_MS;
+    while (Date.now() < Math.min(lastAskedMs + QUIET_MS, limitMs) && !hurry.aborted) await pause(50);
+  };
 }
 
 /** An execution, with the fields of Step's own and no others. */

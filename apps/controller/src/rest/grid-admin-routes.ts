@@ -56,7 +56,10 @@ function choose(tokens: TokenView[], names: string[]): TokenView[] {
   const chosen = names.flatMap((name) => {
     const named = tokens.filter(({ agent: { agentId, agentUrl } }) => {
       const { host, hostname } = new URL(agentUrl);
-      return [agentId, agentUrl, host, hostname].includes(name) || (name.length >= 8 && agentId.startsWith(name));
+      return (
+        [agentId, agentUrl, `${agentUrl}/`, host, hostname].includes(name) ||
+        (name.length >= 8 && agentId.startsWith(name))
+      );
     });
     if (named.length > 0) return named;
     throw new InputError('NO_SUCH_AGENT', `No agent is named '${name}'.`, {

@@ -138,10 +138,9 @@ async function withUpload<Result>(
 
 /** Throws if a schedule could not run, and returns warnings about the rest. */
 function checkForDeployment(loaded: AutomationPackage): string[] {
-  checkSchedules(loaded);
+  const warnings = [...loaded.warnings.map(formatProblem), ...checkSchedules(loaded)];
   const scheduled = loaded.schedules.filter(({ active }) => active).map(({ planName }) => planName);
   if (scheduled.length > 0) selectPlans(loaded, { includePlans: scheduled });
-  const warnings = loaded.warnings.map(formatProblem);
   try {
     return [...warnings, ...selectPlans(loaded, {}).warnings];
   } catch (error) {

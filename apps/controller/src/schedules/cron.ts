@@ -1,14 +1,43 @@
 import type { AutomationPackage, Schedule } from '@stride/automation-package';
-import { throwIfAny } from '@stride/config';
+import { formatProblem, throwIfAny } from '@stride/config';
 import { describeError, suggest } from '@stride/protocol';
 import { Cron } from 'croner';
+
+const [DAY, MONTH, WEEKDAY] = [3, 4, 5];
+const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
+/** The lowest value and the number of values, from seconds to months. */
+const FIELD_RANGES = [
+  [0, 60],
+  [0, 60],
+  [0, 24],
+  [1, 31],
+  [1, 12],
+];
 
 /** Quartz syntax: seconds first, Sunday is 1, `0/5` is a step, and `?` leaves a day field open. */
 function parse(expression: string): Cron {
   const fields = expression.trim().split(/\s+/);
   if (fields.length !== 6 && fields.length !== 7)
     throw new Error('it needs 6 or 7 fields, seconds first, as in 0 0/5 * * * ?');
-  return new Cron(fields.join(' ').replaceAll('?', '*'), { alternativeWeekdays: true, sloppyRanges: true });
+  const plain = fields.map((field, index) => unwrapRanges(field.toUpperCase().replace('?', '*'), index));
+  if (plain[WEEKDAY] === 'L') plain[WEEKDAY] = 'SAT';
+  // Further back than 27 days, it could leave the month.
+  const daysBeforeLast = Number(/^L-(1?\d|2[0-7])$/.exec(plain[DAY] ?? '')?.[1] ?? NaN);
+  if (daysBeforeLast >= 0) plain[DAY] = 'L';
+  return new Cron(plain.join(' '), { alternativeWeekdays: true, sloppyRanges: true, dayOffset: -daysBeforeLast || 0 });
+}
+
+/** Spells out ranges that run past a field's end, such as the hours `22-2`, which only Quartz reads. */
+function unwrapRanges(field: string, index: number): string {
+  const [lowest, size] = FIELD_RANGES[index] ?? [];
+  if (lowest === undefined || size === undefined) return field;
+  const valueOf = (text: string) => (index === MONTH && MONTHS.indexOf(text) + 1) || Number(text);
+  return field.replace(/(\w+)-(\w+)(?:\/([1-9]\d*))?/g, (range, start: string, end: string, step = '1') => {
+    const [from, to] = [valueOf(start), valueOf(end)];
+    if (!(lowest <= to && to < from && from < lowest + size)) return range;
+    const length = Math.floor((to + size - from) / Number(step)) + 1;
+    return Array.from({ length }, (_, turn) => lowest + ((from - lowest + turn * Number(step)) % size)).join(',');
+  });
 }
 
 /** The moments of one schedule, in the controller's time zone. */
@@ -26,12 +55,12 @@ export class Timetable {
   }
 
   isExcluded(timeMs: number): boolean {
-    return this.#exclusions.some((exclusion) => exclusion.match(new Date(timeMs)));
+    return this.#exclusions.some((exclusion) => exclusion.nextRun(new Date(timeMs - 1000))?.getTime() === timeMs);
   }
 }
 
-/** Throws if a schedule could never run. */
-export function checkSchedules({ schedules, plans }: AutomationPackage): void {
+/** Throws if a schedule is wrong, and returns a warning for each that has no moment left. */
+export function checkSchedules({ schedules, plans }: AutomationPackage): string[] {
   const names = plans.map(({ name }) => name);
   const problemsOf = ({ cron, cronExclusions, planName, assertionPlanName }: Schedule) => [
     ...[cron, ...cronExclusions].flatMap((expression) => {
@@ -50,4 +79,7 @@ export function checkSchedules({ schedules, plans }: AutomationPackage): void {
   throwIfAny(
     schedules.flatMap((schedule) => problemsOf(schedule).map((message) => ({ ...schedule.position, message }))),
   );
+  return schedules
+    .filter((schedule) => schedule.active && new Timetable(schedule).nextAfter(Date.now()) === Infinity)
+    .map(({ position, name }) => formatProblem({ ...position, message: `The schedule '${name}' will never fire.` }));
 }

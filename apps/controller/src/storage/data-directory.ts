@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeError, InputError, StrideError } from '@stride/protocol';
-import { hasLivingOwner, lockDirectory, removeTree } from '@stride/system';
+import { hasLivingOwner, lockDirectory, makeStateDirectory, removeTree } from '@stride/system';
 import { mark, namesIn, newId, readJson, timeOfId, writeJson } from './files.ts';
 
 /** The version of everything below `dataDir`. A change needs a migration, and a test that opens the old form. */
@@ -13,6 +13,8 @@ const NEWBORN_MS = 1_000;
 /** The folder that all replicas share, and this replica's own corner of it. */
 export class DataDirectory {
   readonly root: string;
+  /** The same for all replicas, wherever they mount the folder. */
+  readonly id: string;
   readonly replicaId: string;
   readonly #unlock: () => void;
 
@@ -21,13 +23,14 @@ export class DataDirectory {
     const formatFile = path.join(root, 'format.json');
     try {
       fs.mkdirSync(root, { recursive: true, mode: 0o700 });
-      await writeJson(formatFile, { format: FORMAT }, { once: true });
+      makeStateDirectory(root);
+      await writeJson(formatFile, { format: FORMAT, id: newId() }, { once: true });
     } catch (cause) {
       throw new InputError('BAD_DATA_DIRECTORY', `The dataDir ${root} cannot be used: ${describeError(cause)}.`, {
         cause,
       });
     }
-    const { format } = readJson(formatFile);
+    const { format, id } = readJson(formatFile);
     if (format !== FORMAT) {
       throw new StrideError(
         'UNKNOWN_FORMAT',
@@ -41,11 +44,12 @@ export class DataDirectory {
     const replicaId = newId();
     const lock = await lockDirectory(path.join(root, 'replicas', replicaId));
     if (lock.kind === 'taken') throw new Error(`The new replica folder is held by ${lock.owner}.`);
-    return new DataDirectory(root, replicaId, lock.unlock);
+    return new DataDirectory(root, id, replicaId, lock.unlock);
   }
 
-  private constructor(root: string, replicaId: string, unlock: () => void) {
+  private constructor(root: string, id: string, replicaId: string, unlock: () => void) {
     this.root = root;
+    this.id = id;
     this.replicaId = replicaId;
     this.#unlock = unlock;
   }

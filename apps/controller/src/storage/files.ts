@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { errorCode } from '@stride/protocol';
+import { describeError, errorCode, StrideError } from '@stride/protocol';
 
 /** 24 hexadecimal digits, as Step's CLI wants. They sort by time. */
 export function newId(): string {
@@ -41,7 +41,9 @@ export function readJson(file: string): any {
     return JSON.parse(fs.readFileSync(file, 'utf8'));
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return undefined;
-    throw error;
+    throw new StrideError('DAMAGED_DATA', `${file} cannot be read: ${describeError(error)}.`, {
+      hint: 'Restore it from a backup, or delete it.',
+    });
   }
 }
 

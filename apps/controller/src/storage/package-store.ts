@@ -1,5 +1,7 @@
 import fs from 'node:fs';
 import type { Schedule } from '@stride/automation-package';
+import { describeError } from '@stride/protocol';
+import type { Logger } from '@stride/service';
 import { sha256 } from '@stride/system';
 import type { DataDirectory } from './data-directory.ts';
 import { ageMs, isId, namesIn, readJson, writeJson } from './files.ts';
@@ -22,9 +24,12 @@ const KEEP_REPLACED_MS = 600_000;
 /** Deployed packages: `<id>.json` names the zip, so replacing that one file deploys a package. */
 export class PackageStore {
   readonly #data: DataDirectory;
+  readonly #logger: Logger;
+  readonly #damaged = new Set<string>();
 
-  constructor(data: DataDirectory) {
+  constructor(data: DataDirectory, logger: Logger) {
     this.#data = data;
+    this.#logger = logger;
   }
 
   /** Moves the zip into the store. A package of the same name is replaced. */
@@ -44,7 +49,7 @@ export class PackageStore {
   }
 
   list(): PackageRecord[] {
-    return namesIn(this.#data.path('packages')).flatMap((name) => this.get(name.replace(/\.json$/, '')) ?? []);
+    return namesIn(this.#data.path('packages')).flatMap((name) => this.#getIfSound(name.replace(/\.json$/, '')) ?? []);
   }
 
   /** Returns whether it was there. */
@@ -61,15 +66,31 @@ export class PackageStore {
   /** Removes the zips that no package names any more. */
   async tidy(): Promise<void> {
     const named = new Set(this.list().map((record) => this.zipOf(record)));
+    // A damaged record may name any of them.
+    if ([...this.#damaged].some((id) => fs.existsSync(this.#recordFile(id)))) return;
     const zips = namesIn(this.#data.path('packages')).filter((name) => /^[0-9a-f]{64}\.zip$/.test(name));
     for (const zip of zips.map((name) => this.#data.path('packages', name))) {
       if (!named.has(zip) && ageMs(zip) > KEEP_REPLACED_MS) await fs.promises.rm(zip, { force: true });
     }
   }
 
+  /** One damaged record must not stop the other packages, nor the deployment that replaces it. */
+  #getIfSound(id: string): PackageRecord | undefined {
+    try {
+      const record = this.get(id);
+      this.#damaged.delete(id);
+      return record;
+    } catch (error) {
+      if (!this.#damaged.has(id))
+        this.#logger.error(`A package and its schedules are left out. ${describeError(error)}`);
+      this.#damaged.add(id);
+      return undefined;
+    }
+  }
+
   /** A record that is about to go, whose zip's time of grace starts now. */
   #touched(id: string): PackageRecord | undefined {
-    const record = this.get(id);
+    const record = this.#getIfSound(id);
     if (record && fs.existsSync(this.zipOf(record))) fs.utimesSync(this.zipOf(record), new Date(), new Date());
     return record;
   }
