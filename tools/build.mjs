@@ -1,5 +1,7 @@
 // Bundles the product into dist/. Every file lands in that one folder, so bundles find each other by name.
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 const shared = {
@@ -30,12 +32,19 @@ await Promise.all([
   build({
     ...shared,
     entryPoints: {
-      worker: 'libs/keyword-runtime/src/worker/main.ts',
+      worker: 'libs/keyword-runtime/src/worker/start.ts',
       live: 'libs/keyword-runtime/src/live/main.ts',
       reaper: 'libs/system/src/reaper-main.ts',
     },
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
+  }),
+  build({
+    ...shared,
+    entryPoints: { 'worker-main': 'libs/keyword-runtime/src/worker/main.ts' },
+    format: 'cjs',
+    banner: { js: '(function(require,__dirname,importModule){' },
+    footer: { js: '})' },
   }),
   build({
     ...shared,
@@ -46,6 +55,13 @@ await Promise.all([
     outExtension: { '.js': '.cjs' },
   }),
 ]);
+
+// V8 would leave out every function that has not run. It accepts the result only under the flags it was stored with.
+setFlagsFromString('--no-lazy');
+const worker = new Script(readFileSync('dist/worker-main.js', 'utf8'), { filename: 'stride:worker' });
+setFlagsFromString('--lazy');
+writeFileSync('dist/worker-main.bytecode', worker.createCachedData());
+
 const types = readFileSync('libs/keyword-runtime/src/api.ts', 'utf8');
 writeFileSync('dist/keyword-types.d.ts', types);
 writeFileSync('dist/keyword.d.cts', `${types}\nexport declare const runner: CreateRunner;\n`);

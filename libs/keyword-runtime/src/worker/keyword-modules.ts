@@ -17,6 +17,9 @@ export interface FoundKeyword {
 
 type LoadedFile = { name: string; exports: object[] } | { name: string; error: unknown };
 
+/** `import()`, which `start.ts` hands in because a script that comes from bytecode has none. */
+declare const importModule: (url: string) => Promise<unknown>;
+
 const HOOKS = new Set(['beforeKeyword', 'afterKeyword', 'onError']);
 
 /** Finds keywords among the exports of a project's keyword files. */
@@ -126,12 +129,12 @@ async function load(file: string, failures: number): Promise<LoadedFile> {
 /** `require` is much the faster, and takes every module that has no top-level `await`. */
 async function importFile(file: string, failures: number): Promise<[exports: unknown]> {
   // Node remembers that an ES module failed, unless it is asked for under another URL.
-  if (failures > 0) return [await import(`${pathToFileURL(file).href}?attempt=${failures + 1}`)];
+  if (failures > 0) return [await importModule(`${pathToFileURL(file).href}?attempt=${failures + 1}`)];
   try {
     return [require(file)];
   } catch (error) {
     if (errorCode(error) !== 'ERR_REQUIRE_ASYNC_MODULE' && errorCode(error) !== 'ERR_REQUIRE_ESM') throw error;
-    return [await import(pathToFileURL(file).href)];
+    return [await importModule(pathToFileURL(file).href)];
   }
 }
 

@@ -38,4 +38,4 @@ export function stackOf(thrown: unknown, depth = 0): string | undefined {
   ].join('\n');
 }
 
-const RUNTIME_FILE = process.argv[1] ?? 'worker.cjs';
+const RUNTIME_FILE = 'stride:worker';
