@@ -5,6 +5,7 @@ import { descendantsOf, memoryMb } from '../support/processes.ts';
 import { medianOf, rate, timeMs } from './agent-driver.ts';
 import { ATTACHMENT } from './projects.ts';
 
+const CALL_COUNTS = [100_000, 300_000, 1_000_000];
 const SKIP = { skipNpmInstall: 'true' };
 const JWT = { gridSecurity: { jwtSecretKey: 'a-secret-of-at-least-thirty-two-bytes' } };
 /** Step's Node agent ignores this, and forks as always. */
@@ -94,17 +95,20 @@ export const AGENT_CASES = [
     },
   },
   {
-    rows: [100_000, 200_000, 300_000].map((count) => [`Agent memory after ${count.toLocaleString('en')} calls`, 'MB']),
+    rows: CALL_COUNTS.map((count) => [`Agent memory after ${count.toLocaleString('en')} calls`, 'MB']),
     peer: 'none',
     once: true,
     async run({ agent, grid, projects }) {
       const [project, { tokens, pid }] = [grid.addProject(projects.usual), await agent({ capacity: 4 })];
       await Promise.all(tokens.map((token) => token.reserve()));
       const figures = [];
-      const quarter = async (token) => {
-        for (let count = 0; count < 25_000; count++) await echo(token, project);
-      };
-      while (figures.length < 3) figures.push(await Promise.all(tokens.map(quarter)).then(() => memoryMb(pid)));
+      let count = 0;
+      for (const total of CALL_COUNTS) {
+        const callOn = async (token) => {
+          while (count++ < total) await echo(token, project);
+        };
+        figures.push(await Promise.all(tokens.map(callOn)).then(() => memoryMb(pid)));
+      }
       return figures;
     },
   },

@@ -9,7 +9,7 @@ import { STRIDE } from '../support/processes.ts';
 import { AGENT_CASES } from './agent-cases.ts';
 import { startAgent } from './agent-driver.ts';
 import { GRID_CASES } from './grid-cases.ts';
-import { LOCAL_CASES } from './local-cases.ts';
+import { COMMAND_CASES } from './command-cases.ts';
 import { makeProjects } from './projects.ts';
 
 const { values } = parseArgs({
@@ -59,7 +59,7 @@ console.log(
 );
 printRow('', 'Stride', ...(commands.step || commands.stepGrid ? ['Step', 'Ratio', 'Range'] : []));
 try {
-  for (const benchCase of [...LOCAL_CASES, ...AGENT_CASES, ...GRID_CASES]) {
+  for (const benchCase of [...COMMAND_CASES, ...AGENT_CASES, ...GRID_CASES]) {
     if (values.only && !benchCase.rows.some(([name]) => new RegExp(values.only, 'i').test(name))) continue;
     const [ours, step] = [[], []];
     // The sides take turns, so that a slow spell of the machine falls on both.

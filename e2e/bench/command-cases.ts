@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { writeFiles } from '../support/files.ts';
 import { start, STRIDE } from '../support/processes.ts';
+import { freePort } from '../support/servers.ts';
 import { medianOf, timeMs } from './agent-driver.ts';
+
+const LOCAL = ['--local', '--localAgentWorkDir=work'];
 
 const checkedCall = {
   callKeyword: {
@@ -13,7 +17,7 @@ const checkedCall = {
 };
 
 /** Writes a package, and returns a function that times one whole run of it, from start to exit. */
-async function packageWith(root, { directory, projects }, expectedCalls) {
+async function packageWith(root, { directory, projects, where = LOCAL }, expectedCalls) {
   const project = Object.entries(projects.usual).map(([name, content]) => [`project/${name}`, content]);
   const descriptor = {
     name: 'bench',
@@ -25,13 +29,13 @@ async function packageWith(root, { directory, projects }, expectedCalls) {
   await sleep(2_000);
   return () =>
     timeMs(async () => {
-      const args = [STRIDE, 'ap', 'execute', '--local', '--localAgentWorkDir=work'];
+      const args = [STRIDE, 'ap', 'execute', ...where];
       const { output } = await start(process.execPath, args, { cwd: directory, env: projects.env }).ended;
       assert.match(output, new RegExp(`^PASSED Plan \\(${expectedCalls} call`, 'm'));
     });
 }
 
-export const LOCAL_CASES = [
+export const COMMAND_CASES = [
   {
     // Step's CLI cannot be had, so its side is less than a run: its agent alone, from start to one session served.
     rows: [['Local: a warm one-keyword run (Step: its agent alone)', 'ms']],
@@ -56,12 +60,39 @@ export const LOCAL_CASES = [
   {
     rows: [['Local: keyword calls of a threadGroup of 4, start included', '/s']],
     peer: 'none',
+    run: (context) => threadGroupRate(context),
+  },
+  {
+    rows: [
+      ['Remote: a warm one-keyword run', 'ms'],
+      ['Remote: keyword calls of a threadGroup of 4, start included', '/s'],
+    ],
+    peer: 'none',
     async run(context) {
-      const threadGroup = (iterations) => ({ threadGroup: { users: 4, iterations, children: [checkedCall] } });
-      await (
-        await packageWith(threadGroup(1), context, 4)
-      )();
-      return 40_000 / ((await (await packageWith(threadGroup(10_000), context, 40_000))()) / 1000);
+      const [cwd, url] = [path.join(context.directory, 'services'), `http://127.0.0.1:${await freePort()}`];
+      // Keeps the services' files out of the package.
+      writeFiles(context.directory, { '.apignore': 'services', 'services/.keep': '' });
+      const serve = (...args) => start(process.execPath, [STRIDE, ...args], { cwd, env: context.projects.env });
+      const services = [serve('controller', `-port=${new URL(url).port}`)];
+      try {
+        await services[0].printed(/listens at/);
+        services.push(serve('agent', `-gridHost=${url}`, '-agentHost=127.0.0.1'));
+        await services[1].printed(/Registered with/);
+        const remote = { ...context, where: [`--stepUrl=${url}`] };
+        const once = await packageWith({ testCase: { children: [checkedCall] } }, remote, 1);
+        await once();
+        return [await medianOf(7, once), await threadGroupRate(remote)];
+      } finally {
+        for (const { child, ended } of services.toReversed()) await (child.kill(), ended);
+      }
     },
   },
 ];
+
+async function threadGroupRate(context) {
+  const threadGroup = (iterations) => ({ threadGroup: { users: 4, iterations, children: [checkedCall] } });
+  const warmUp = await packageWith(threadGroup(1), context, 4);
+  await warmUp();
+  const run = await packageWith(threadGroup(10_000), context, 40_000);
+  return 40_000 / ((await run()) / 1000);
+}
