@@ -93,14 +93,15 @@ export class MemoryTokenStore implements TokenStore {
       .size;
   }
 
-  async claim({ groupKeys, version, requestId, owner, leaseMs }: Claim): Promise<ClaimOutcome> {
-    if (version !== String(this.#version)) return 'stale';
+  async claim({ groupKeys, version, mayBeStale, requestId, owner, leaseMs }: Claim): Promise<ClaimOutcome> {
+    const isStale = version !== String(this.#version);
+    if (isStale && !mayBeStale) return 'stale';
     let best: GroupState | undefined;
     for (const group of groupKeys.map((key) => this.#groups.get(key))) {
       if (group && group.offers.lowestLoad < (best?.offers.lowestLoad ?? Infinity)) best = group;
     }
     const [token] = (best && best.offers.next()?.free.get(best)) ?? [];
-    if (!token) return 'none';
+    if (!token) return isStale ? 'stale' : 'none';
     if (leaseMs > 0) this.#leaseEnds.set(token, Date.now() + leaseMs);
     this.#change(token, { hold: { requestId, owner, sinceMs: Date.now() } });
     return token.view;

@@ -211,13 +211,14 @@ function operations.claim()
   local granted = call('HGET', requests, args.requestId)
   if granted then return view(granted) or 'none' end
   if isRecovering then return 'recovering' end
-  if args.version ~= version then return 'stale' end
+  local isStale = args.version ~= version
+  if isStale and not args.mayBeStale then return 'stale' end
   local lowest, agent, group
   for _, key in ipairs(args.groupKeys) do
     local load, candidate = string.match(first(offers, key) or '', '^%Z+%z(%d+)%z(.*)')
     if load and (not lowest or load < lowest) then lowest, agent, group = load, candidate, key end
   end
-  if not agent then return 'none' end
+  if not agent then return isStale and 'stale' or 'none' end
   local id = string.match(first(free, agent .. SEP .. group), '%Z+$')
   putHold(id, { requestId = args.requestId, owner = args.owner, sinceMs = now }, args.leaseMs)
   local token = read(tokens, id)

@@ -55,8 +55,7 @@ export class TokenPool {
       {
         groups: this.#groups,
         problem: () => store.problem,
-        claim: (groupKeys, version, request, requestId) =>
-          store.claim({ groupKeys, version, requestId, owner: request.owner, leaseMs: this.#leaseFor(request) }),
+        claim: (claim, request) => store.claim({ ...claim, owner: request.owner, leaseMs: this.#leaseFor(request) }),
         giveBack: ({ id, hold }) => void store.free(id, hold?.requestId).catch(options.onError),
         elsewhere: () => [...this.#elsewhere.values()].flat(),
         onRoundEnd: () => this.#postWaiting(false),

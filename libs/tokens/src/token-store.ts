@@ -55,6 +55,8 @@ export interface Claim {
   groupKeys: readonly string[];
   /** That of the groups from which the keys were chosen. */
   version: string;
+  /** Grants a token even if the groups have changed since, and says `stale` only in place of `none`. */
+  mayBeStale: boolean;
   requestId: string;
   owner: string;
   /** 0 for a grant that lasts until it is returned. */

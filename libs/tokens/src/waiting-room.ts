@@ -4,7 +4,7 @@ import { keyOf } from './group-index.ts';
 import type { GroupIndex } from './group-index.ts';
 import { describeCriteria } from './matching.ts';
 import type { Wanted } from './matching.ts';
-import type { ClaimOutcome, TokenView } from './token-store.ts';
+import type { Claim, ClaimOutcome, TokenView } from './token-store.ts';
 
 export interface SelectRequest extends Wanted {
   /** JSON text that says who holds the token. */
@@ -50,7 +50,7 @@ interface Queue {
 export interface Desk {
   groups: GroupIndex;
   problem(): string | undefined;
-  claim(groupKeys: string[], version: string, request: SelectRequest, requestId: string): Promise<ClaimOutcome>;
+  claim(claim: Omit<Claim, 'owner' | 'leaseMs'>, request: SelectRequest): Promise<ClaimOutcome>;
   /** For a token that arrives after its request has ended. */
   giveBack(token: TokenView): void;
   /** Who waits at the other replicas. */
@@ -68,6 +68,8 @@ export class WaitingRoom {
   readonly #queues = new Map<string, Queue>();
   #arrivals = 0;
   #lastArrivalMs = 0;
+  /** The requests that arrived up to then are older than what is known of the groups. */
+  #knownUpToMs = 0;
   #isServing = false;
   #hasNews = false;
 
@@ -178,14 +180,24 @@ export class WaitingRoom {
     for (const earlier of this.#desk.elsewhere().filter(({ sinceMs }) => sinceMs < waiter.sinceMs)) {
       for (const key of (await groups.fit(earlier)).tiers.flat()) exhausted.add(key);
     }
+    // Otherwise nothing would be granted for as long as agents join faster than the groups can be read.
+    const mayBeStale = waiter.sinceMs <= this.#knownUpToMs;
     let outcome: ClaimOutcome = 'none';
     for (const groupKeys of turnsOf(tiers, exhausted, this.#arrivals)) {
-      outcome = await this.#desk.claim(groupKeys, version, waiter.request, waiter.requestId);
-      if (outcome !== 'none') break;
+      outcome = await this.#desk.claim({ groupKeys, version, mayBeStale, requestId: waiter.requestId }, waiter.request);
+      if (outcome !== 'none' && !(outcome === 'stale' && mayBeStale)) break;
     }
-    if (outcome === 'stale') await groups.refresh();
-    else if (typeof outcome !== 'string' && !waiter.settle(outcome)) this.#desk.giveBack(outcome);
-    if (outcome !== 'none' && outcome !== 'recovering') return true;
+    if (typeof outcome !== 'string') {
+      if (!waiter.settle(outcome)) this.#desk.giveBack(outcome);
+      return true;
+    }
+    if (outcome === 'stale') {
+      this.#knownUpToMs = this.#lastArrivalMs;
+      await groups.refresh();
+      // A change that does not concern this request must not keep those behind it waiting.
+      const fresh = await groups.fit(queue.wanted, queue.key);
+      if (!mayBeStale || String(fresh.tiers) !== String(tiers)) return true;
+    }
 
     for (const key of tiers.flat()) exhausted.add(key);
     this.#keepWaiting(queue, tiers.length > 0 || outcome === 'recovering');

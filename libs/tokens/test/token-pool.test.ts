@@ -73,6 +73,28 @@ describe.for(Object.keys(STORES))('%s', (kind) => {
     );
   });
 
+  test('a token is granted while agents join faster than the groups can be read', async () => {
+    const [store] = await STORES[kind]();
+    const pool = poolOver(store);
+    await pool.beat('a', withOs('linux'));
+    const read = store.groups.bind(store);
+    let joined = 0;
+    store.groups = async () => {
+      const groups = await read();
+      if (joined < 50) await pool.beat(`new${++joined}`, withOs(`os${joined}`));
+      return groups;
+    };
+    expect([(await pool.ask({ os: 'linux' })).tokenId, joined]).toEqual(['a0', 1]);
+    await pool.beat('b', withOs('mac'));
+    const waiting = pool.tryFor({ os: 'linux' });
+    expect((await pool.ask({ os: 'mac' })).tokenId).toBe('b0');
+    expect(joined).toBeLessThan(10);
+    expect([(await pool.ask({ os: 'os20' }, { noMatchTimeoutMs: 5_000 })).tokenId, await waiting]).toEqual([
+      'new200',
+      'ALL_TOKENS_BUSY',
+    ]);
+  });
+
   test('a request that matches nothing says why', async () => {
     const [pool] = await replicas();
     const why = (patterns) => pool.ask(patterns, { noMatchTimeoutMs: 20 }).catch(({ message }) => message);
