@@ -50,6 +50,9 @@ function expected(body) {
   };
 }
 
+if (!fs.existsSync(RECORDINGS))
+  process.stderr.write("Step's recordings are not beside this project, so they are not replayed.\n");
+
 describe.runIf(fs.existsSync(RECORDINGS))("Step's recordings", () => {
   const calls =
     'ok business-error thrown-error debug hooks late-rejection legacy-style timeout unknown-keyword unknown-token';

@@ -1,4 +1,4 @@
-import { errorReply, withAttachments } from '@stride/keyword-runtime';
+import { afterOutput, errorReply, withAttachments } from '@stride/keyword-runtime';
 import type { CallMessage, WorkerCall } from '@stride/keyword-runtime';
 import { ATTACH_OUTPUT, DEFAULT_CALL_TIMEOUT_MS, logAttachment, PREPARE_TIMEOUT } from '@stride/protocol';
 import type { CallRequest } from '@stride/protocol';
@@ -114,8 +114,7 @@ export class RunningCall {
       if (isLogged) this.#logger.debug(`Keyword '${this.message.keyword}' ${failed ? 'failed' : 'passed'}.${printed}`);
       onAnswer({ failed, reply: withAttachments(reply, attachments) });
     };
-    // The last of the output may be read later in this turn than the reply.
-    if (needsOutput) setImmediate(send);
+    if (needsOutput) afterOutput(send);
     else send();
   }
 

@@ -92,8 +92,7 @@ export class WorkerProcess {
     const answer = this.#ask(FRAME.call, message);
     this.#captures.add(output);
     const outcome = answer.then((frame): CallOutcome => {
-      // Output travels in another pipe, and may be read a moment after the reply.
-      setImmediate(() => this.#captures.delete(output));
+      afterOutput(() => this.#captures.delete(output));
       if (!frame) return { kind: 'worker-ended', reason: this.endReason ?? 'ended' };
       return { kind: 'returned', failed: frame.type === FRAME.failed, reply: frame.body };
     });
@@ -167,4 +166,15 @@ export class WorkerProcess {
       Math.round(process.getBuiltinModule('node:v8').getHeapStatistics().heap_size_limit / 2 ** 20);
     return `ran out of memory (the heap limit is ${limitMb} MB; raise it with --max-old-space-size in agentForker.nodeArgs)`;
   }
+}
+
+/** Held from the start, since a test that uses `runner` may install fake timers. */
+const nextTurn = setImmediate;
+
+/**
+ * Calls back when all that a keyword printed before its reply has been read. Output travels in another pipe, which
+ * this turn of the event loop may have found still empty, so the next turn is awaited too.
+ */
+export function afterOutput(callback: () => void): void {
+  nextTurn(() => nextTurn(callback));
 }

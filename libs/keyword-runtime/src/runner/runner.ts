@@ -7,7 +7,7 @@ import { copyTree, listTree, settlesWithin } from '@stride/system';
 import type { CreateRunner, KeywordResult, Properties, Runner } from '../api.ts';
 import { textOf } from '../frames.ts';
 import { errorReply } from '../host/reply.ts';
-import { WorkerProcess } from '../host/worker-process.ts';
+import { afterOutput, WorkerProcess } from '../host/worker-process.ts';
 
 export const runner: CreateRunner = (properties = {}, { keywordDirectory } = {}) =>
   new KeywordRunner(properties, keywordDirectory);
@@ -60,6 +60,7 @@ class KeywordRunner implements Runner {
   async #call(keyword: string, input: unknown): Promise<Buffer[]> {
     this.#worker ??= await this.#start();
     const outcome = await this.#worker.call({ session: SESSION, keyword, input, properties: this.#properties }).outcome;
+    await new Promise<void>(afterOutput);
     if (outcome.kind === 'returned') return outcome.reply;
     this.#worker = undefined;
     return errorReply(`Error while calling forked agent: the keyword process ${outcome.reason}.`);
