@@ -11,28 +11,27 @@ const WITHOUT_FILE = { gridHost: 'http://localhost:8081', tokenGroups: [{ capaci
 const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'agentUrl'];
 const PROPERTY = /^property\.(.+)/i;
 
-const overrideFor = (name: string) => OVERRIDABLE.find((known) => known.toLowerCase() === name.toLowerCase());
-
 /** `stride agent`. Resolves when the agent has stopped. */
 export async function runAgentCommand(args: readonly string[]): Promise<void> {
-  const parsed = parseServiceArguments(args);
-  const { settings, usedVariables, otherArguments } = loadConfig(agentSettings, parsed, (data) =>
+  const parsed = parseServiceArguments(args, OVERRIDABLE);
+  const { settings, usedVariables, unusedNames } = loadConfig(agentSettings, parsed, (data) =>
     withOverrides(data, parsed),
   );
   const logger = createServiceLogger(settings.logging);
   // Only a warning, since Step's agents take any name.
-  for (const name of otherArguments.filter((other) => !overrideFor(other) && !PROPERTY.test(other)))
+  for (const name of unusedNames.filter((other) => !PROPERTY.test(other)))
     logger.warn(`-${name}= has no effect: it is no override, and the file has no placeholder \${${name}}.`);
   const agent = await Agent.start(settings, logger, usedVariables);
   onStopSignal((count) => void (count === 1 ? agent.drainAndStop() : agent.stopNow()));
   await agent.stopped;
 }
 
-function withOverrides(data: Record<string, unknown>, { file, values }: ServiceArguments): Record<string, unknown> {
-  const result: Record<string, unknown> = { ...(file === undefined && WITHOUT_FILE), ...data };
+function withOverrides(
+  data: Record<string, unknown>,
+  { file, values, overrides }: ServiceArguments,
+): Record<string, unknown> {
+  const result: Record<string, unknown> = { ...(file === undefined && WITHOUT_FILE), ...data, ...overrides };
   for (const [name, value] of values) {
-    const key = overrideFor(name);
-    if (key) result[key] = value;
     const property = PROPERTY.exec(name)?.[1];
     if (property) result.properties = { ...(isObject(result.properties) && result.properties), [property]: value };
   }

@@ -53,7 +53,7 @@ export function loadStepProperties(
 }
 
 /** Sets a key that may have one dot in it. */
-export function setKey(data: Record<string, unknown>, key: string, value: string): void {
+function setKey(data: Record<string, unknown>, key: string, value: string): void {
   const [outer = key, inner] = key.split('.');
   data[outer] = inner === undefined ? value : { ...(isObject(data[outer]) && data[outer]), [inner]: value };
 }

@@ -9,10 +9,14 @@ export interface ServiceArguments {
   file: string | undefined;
   /** The `-name=value` arguments, in their order. */
   values: [name: string, value: string][];
+  /** Those that set a key of the configuration, by that key. */
+  overrides: Record<string, string>;
+  /** The names of the rest, which can only fill placeholders. */
+  otherNames: string[];
 }
 
-export function parseServiceArguments(args: readonly string[]): ServiceArguments {
-  const parsed: ServiceArguments = { file: undefined, values: [] };
+export function parseServiceArguments(args: readonly string[], overridable: readonly string[]): ServiceArguments {
+  const parsed: ServiceArguments = { file: undefined, values: [], overrides: {}, otherNames: [] };
   for (let index = 0; index < args.length; index++) {
     const arg = args[index] ?? '';
     const [, name, value = ''] = /^--?([^=]+)=(.*)$/s.exec(arg) ?? [];
@@ -28,6 +32,11 @@ export function parseServiceArguments(args: readonly string[]): ServiceArguments
       );
     }
   }
+  for (const [name, value] of parsed.values) {
+    const key = overridable.find((known) => known.toLowerCase() === name.toLowerCase());
+    if (key) parsed.overrides[key] = value;
+    else parsed.otherNames.push(name);
+  }
   return parsed;
 }
 
@@ -35,8 +44,8 @@ export interface LoadedConfig<Settings> {
   settings: Settings;
   /** The environment variables that filled a placeholder. */
   usedVariables: string[];
-  /** The names of the arguments that filled none. */
-  otherArguments: string[];
+  /** The names of the arguments that filled none, and are no override. */
+  unusedNames: string[];
 }
 
 // `${name}` is no valid YAML inside braces, so it is parsed as private-use characters that keep its width.
@@ -49,18 +58,18 @@ const MASKED = /\uE000\uE000([\w.-]+)\uE001/g;
  */
 export function loadConfig<Schema extends z.ZodType>(
   schema: Schema,
-  { file, values }: ServiceArguments,
+  { file, values, otherNames }: ServiceArguments,
   adjust: (data: Record<string, unknown>) => Record<string, unknown>,
 ): LoadedConfig<z.output<Schema>> {
   const content = file === undefined ? '' : readText(file);
   const source = new YamlSource(file ?? 'arguments', content.replace(PLACEHOLDER, '\uE000\uE000$1\uE001'));
   const usedVariables: string[] = [];
-  const others = new Set(values);
+  const unused = new Set(otherNames);
 
   const lookUp = (name: string, path: Path): string => {
     const isSame = (other: string) => other.toLowerCase() === name.toLowerCase();
     const matching = values.filter(([key]) => isSame(key) || isSame(key.replace(/^property\./i, '')));
-    for (const used of matching) others.delete(used);
+    for (const [key] of matching) unused.delete(key);
     const argument = matching.at(-1);
     if (argument) return argument[1];
     const variable = name in process.env ? name : Object.keys(process.env).find(isSame);
@@ -87,5 +96,5 @@ export function loadConfig<Schema extends z.ZodType>(
   const settings = source.check(schema, isObject(data) ? adjust(data) : data, []);
   throwIfAny(source.problems);
   if (settings === undefined) throw new InputError('INVALID_FILE', `${file} holds no configuration.`);
-  return { settings, usedVariables, otherArguments: [...others].map(([name]) => name) };
+  return { settings, usedVariables, unusedNames: [...unused] };
 }
