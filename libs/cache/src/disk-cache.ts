@@ -1,61 +1,34 @@
 import { existsSync } from 'node:fs';
 import { errorCode, StrideError } from '@stride/protocol';
 import { every, listTree, lockDirectory, pause } from '@stride/system';
+import type { CacheOptions, Fill, Lease, MeasuredCache, Room, Shelf } from './cache-types.ts';
+import { diskSpace } from './disk-space.ts';
 import { EntryFiles } from './entry-files.ts';
 import type { StoredEntry } from './entry-files.ts';
-import { EvictionOrder } from './eviction.ts';
-
-export interface CacheOptions {
-  directory: string;
-  /** How long an unused entry of a kind is kept. With 0 it goes as soon as it is unused. */
-  timeToLiveMs: (kind: string) => number;
-  sweepEveryMs: number;
-  maxBytes: number;
-  minFreeBytes: number;
-  /** How long to wait for an earlier owner of the directory to end. */
-  lockWaitMs?: number;
-  onError: (error: unknown) => void;
-}
-
-/** Entries of one kind share a time to live and the type of their `meta`. */
-export interface Shelf<Meta> {
-  /** Leases the entry, if it is there. */
-  find(name: string): Lease<Meta> | undefined;
-  /** Leases the entry, filling it first if it is missing. One fill serves everyone who waits. */
-  acquire(name: string, fill: Fill<Meta>): Promise<Lease<Meta>>;
-}
-
-/** Writes the content into the directory. If an entry named `contentName` exists, that one is used instead. */
-export type Fill<Meta> = (directory: string) => Promise<{ meta: Meta; contentName?: string }>;
-
-/** Keeps an entry on disk until it is released. */
-export interface Lease<Meta> {
-  readonly directory: string;
-  readonly meta: Meta;
-  /** Makes the entry findable by another name too. */
-  alias(name: string): void;
-  /** Marks the entry as damaged: nobody finds it again, and it is removed after its last lease. */
-  discard(): void;
-  release(): void;
-}
+import { EvictionOrder, totalBytes } from './eviction.ts';
 
 interface Entry extends StoredEntry {
   pins: number;
   discarded: boolean;
 }
 
+type Claim = Room & { bytes: number };
+
+/** Its folder and marker take a block each. */
+const ENTRY_OVERHEAD_BYTES = 8_192;
 /** Step gives the same content a new id for every run, so aliases would pile up. */
 const MAX_NAMES = 64;
 const RECORD_USE_EVERY_MS = 1_000;
 
 /** The disk cache of controller, proxy and agent. It belongs to one process and survives restarts. */
-export class DiskCache {
+export class DiskCache implements MeasuredCache {
   readonly counts = { hits: 0, misses: 0, evictions: 0 };
   readonly #options: CacheOptions;
   readonly #files: EntryFiles;
   readonly #byName = new Map<string, Entry>();
   readonly #order = new EvictionOrder<Entry>();
   readonly #filling = new Map<string, { done: Promise<Entry>; waiters: number }>();
+  readonly #claims = new Set<Claim>();
   readonly #removals = new Set<Promise<void>>();
   readonly #removeListeners: ((directory: string) => void)[] = [];
   readonly #stop: () => void;
@@ -89,8 +62,9 @@ export class DiskCache {
     };
   }
 
-  get usage(): { bytes: number; entries: number; freeBytes: number } {
-    return { bytes: this.#order.bytes, entries: this.#order.size, freeBytes: this.#files.freeBytes() };
+  get usage(): MeasuredCache['usage'] {
+    const { bytes, size: entries } = this.#order;
+    return { bytes, entries, freeBytes: diskSpace(this.#files.root, 0).freeBytes, maxBytes: this.#options.maxBytes };
   }
 
   shelf<Meta>(kind: string): Shelf<Meta> {
@@ -111,15 +85,8 @@ export class DiskCache {
 
   /** Evicts what has been idle too long, then what the size limits require. */
   sweep(): void {
-    try {
-      this.#evict(this.#order.expired(Date.now(), (entry) => this.#options.timeToLiveMs(entry.kind)));
-      if (!this.#keepWithinLimits())
-        void this.#relieve?.()
-          .then(() => this.#keepWithinLimits())
-          .catch(this.#options.onError);
-    } catch (error) {
-      this.#options.onError(error);
-    }
+    this.#evict(this.#order.expired(Date.now(), (entry) => this.#options.timeToLiveMs(entry.kind)));
+    this.#enforceLimits();
   }
 
   /** Runs something that writes to the cache's disk. If the disk is full, evicts all it can and tries once more. */
@@ -180,9 +147,11 @@ export class DiskCache {
   async #fill(kind: string, name: string, fill: Fill<unknown>): Promise<Entry> {
     const id = this.#files.create();
     let entry: Entry | undefined;
+    const claim: Claim = { bytes: 0, writtenBytes: 0, growTo: (bytes) => this.#grow(claim, bytes) };
+    this.#claims.add(claim);
     try {
       const directory = this.#files.directoryOf(id);
-      const { meta, contentName = name } = await fill(directory);
+      const { meta, contentName = name } = await fill(directory, claim);
       const bytes = (await listTree(directory)).reduce((sum, file) => sum + file.size, 0);
       entry = this.#present(kind, contentName);
       if (entry) {
@@ -197,10 +166,12 @@ export class DiskCache {
     } catch (error) {
       await this.#files.remove(id);
       throw error;
+    } finally {
+      this.#claims.delete(claim);
     }
     // Pin for every waiter now, or the first to finish could evict the entry under the others.
     entry.pins += this.#filling.get(keyOf(kind, name))?.waiters ?? 0;
-    this.sweep();
+    this.#enforceLimits();
     return entry;
   }
 
@@ -262,13 +233,45 @@ export class DiskCache {
     else this.#files.unpublish(entry.id);
   }
 
-  /** Returns whether that could be done. */
-  #keepWithinLimits(): boolean {
+  #enforceLimits(): void {
+    try {
+      if (this.#evictExcess()) return;
+      void this.#relieve?.()
+        .then(() => this.#evictExcess())
+        .catch(this.#options.onError);
+    } catch (error) {
+      this.#options.onError(error);
+    }
+  }
+
+  /** Returns whether that was enough. */
+  #evictExcess(): boolean {
+    const excess = this.#excessBytes();
+    const chosen = this.#order.toFree(excess);
+    this.#evict(chosen);
+    return totalBytes(chosen) >= excess;
+  }
+
+  async #grow(claim: Claim, bytes: number): Promise<boolean> {
+    // Until then the disk does not show what they free.
+    while (this.#removals.size > 0) await Promise.all(this.#removals);
+    claim.bytes = bytes + ENTRY_OVERHEAD_BYTES;
+    const excess = this.#excessBytes();
+    const chosen = this.#order.toFree(excess);
+    const fits = totalBytes(chosen) >= excess;
+    if (fits) this.#evict(chosen);
+    else claim.bytes = claim.writtenBytes;
+    await Promise.all(this.#removals);
+    return fits;
+  }
+
+  /** By how much the entries, with the room that fills were promised, are past the nearer limit. */
+  #excessBytes(): number {
     const { maxBytes, minFreeBytes } = this.#options;
-    const shortfall = minFreeBytes > 0 ? minFreeBytes - this.#files.freeBytes() : 0;
-    const target = this.#order.bytes - Math.max(this.#order.bytes - maxBytes, shortfall);
-    this.#evict(this.#order.toFree(this.#order.bytes - target));
-    return this.#order.bytes <= target;
+    const promised = totalBytes(this.#claims);
+    const unwritten = [...this.#claims].reduce((sum, { writtenBytes }) => sum - writtenBytes, promised);
+    const { spareBytes } = diskSpace(this.#files.root, minFreeBytes);
+    return Math.max(this.#order.bytes + promised - maxBytes, unwritten - spareBytes);
   }
 
   #evict(entries: readonly Entry[]): void {

@@ -3,18 +3,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { isObject } from '@stride/protocol';
 import { removeTree } from '@stride/system';
+import type { ListedEntry } from './cache-types.ts';
 
 /** The version of the layout on disk. Each version has a folder of its own. */
 const FORMAT = 1;
 
-export interface StoredEntry {
+export interface StoredEntry extends ListedEntry {
   id: string;
-  kind: string;
-  /** The first is the entry's own; the others are aliases. */
-  names: string[];
-  bytes: number;
-  meta: unknown;
-  lastUsedMs: number;
 }
 
 /**
@@ -70,12 +65,6 @@ export class EntryFiles {
   async remove(id: string): Promise<void> {
     this.unpublish(id);
     await removeTree(this.directoryOf(id));
-  }
-
-  freeBytes(): number {
-    fs.mkdirSync(this.root, { recursive: true });
-    const { bavail, bsize } = fs.statfsSync(this.root);
-    return bavail * bsize;
   }
 
   #markerOf(id: string): string {

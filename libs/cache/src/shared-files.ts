@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { every, FOREIGN_OWNER_TTL_MS, makeStateDirectory, TOUCH_MS } from '@stride/system';
-import type { CacheOptions } from './disk-cache.ts';
-import { EvictionOrder } from './eviction.ts';
+import type { CacheOptions, ListedEntry, MeasuredCache } from './cache-types.ts';
+import { diskSpace } from './disk-space.ts';
+import { EvictionOrder, totalBytes } from './eviction.ts';
 
 export interface SharedFile {
   /** The hash of its content. */
@@ -19,7 +20,9 @@ const ABANDONED_AFTER_MS = 3_600_000;
  * Content-addressed files that several processes serve from one folder, under the limits of a cache. With no owner to
  * count leases, a file is pinned by being touched all the time, and so is unpinned when its user is killed.
  */
-export class SharedFiles {
+export class SharedFiles implements MeasuredCache {
+  /** Of this process. A hit is a file that was added and was there already. */
+  readonly counts = { hits: 0, misses: 0, evictions: 0 };
   readonly #options: CacheOptions;
   readonly #root: string;
   readonly #pinned = new Set<SharedFile>();
@@ -27,7 +30,7 @@ export class SharedFiles {
 
   constructor(options: CacheOptions) {
     this.#options = options;
-    this.#root = path.join(options.directory, 'stride-files-v1');
+    this.#root = sharedRootOf(options.directory);
     makeStateDirectory(this.#root);
     this.#stops = [
       every(TOUCH_MS, () => this.#pinned.forEach(({ name }) => this.use(name))),
@@ -35,12 +38,23 @@ export class SharedFiles {
     ];
   }
 
-  /** `write` makes the file and resolves to its name. With `isKept`, only `remove` ever removes it. */
-  async add(write: (file: string) => Promise<string>, isKept = false): Promise<SharedFile> {
+  get usage(): MeasuredCache['usage'] {
+    const entries = listSharedFiles(this.#root);
+    const { freeBytes } = diskSpace(this.#root, 0);
+    return { bytes: totalBytes(entries), entries: entries.length, freeBytes, maxBytes: this.#options.maxBytes };
+  }
+
+  /**
+   * `write` makes the file, and resolves to its name and to an alias under which listings show it. With `isKept`, only
+   * `remove` ever removes it.
+   */
+  async add(write: (file: string) => Promise<{ name: string; alias: string }>, isKept = false): Promise<SharedFile> {
     this.#sweep();
     const aside = this.#aside();
     try {
-      const name = await write(aside);
+      const { name, alias } = await write(aside);
+      this.counts[this.use(name) ? 'hits' : 'misses']++;
+      fs.writeFileSync(path.join(this.#root, `${name}.alias`), alias);
       if (isKept) fs.writeFileSync(path.join(this.#root, `${name}.keep`), '');
       fs.renameSync(aside, path.join(this.#root, name));
       const file = { name, release: () => void this.#pinned.delete(file) };
@@ -65,7 +79,7 @@ export class SharedFiles {
   /** Returns whether it was there. */
   remove(name: string): boolean {
     const file = this.use(name);
-    for (const one of file ? [file, `${file}.keep`] : []) fs.rmSync(one, { force: true });
+    for (const one of file ? [file, `${file}.keep`, `${file}.alias`] : []) fs.rmSync(one, { force: true });
     return file !== undefined;
   }
 
@@ -76,28 +90,26 @@ export class SharedFiles {
   #sweep(): void {
     try {
       const { timeToLiveMs, maxBytes, minFreeBytes } = this.#options;
-      const order = new EvictionOrder<{ file: string; bytes: number; lastUsedMs: number; pins: number }>();
-      for (const entry of this.#scan()) order.touch(entry);
-      const { bavail, bsize } = fs.statfsSync(this.#root);
-      const excess = Math.max(order.bytes - maxBytes, minFreeBytes - bavail * bsize);
-      const expired = order.expired(Date.now(), () => timeToLiveMs('file'));
-      for (const { file } of new Set([...expired, ...order.toFree(excess)])) this.#evict(file);
+      const names = new Set(fs.readdirSync(this.#root));
+      this.#removeAbandoned(names);
+      const order = new EvictionOrder<ListedEntry & { pins: number }>();
+      for (const entry of listSharedFiles(this.#root).sort((a, b) => a.lastUsedMs - b.lastUsedMs))
+        order.touch({ ...entry, pins: Number(isInUse(entry.lastUsedMs) || names.has(`${entry.names[0]}.keep`)) });
+      const excess = Math.max(order.bytes - maxBytes, -diskSpace(this.#root, minFreeBytes).spareBytes);
+      const expired = order.expired(Date.now(), () => timeToLiveMs('snapshot'));
+      for (const entry of new Set([...expired, ...order.toFree(excess)]))
+        this.#evict(path.join(this.#root, entry.names[0] ?? ''));
     } catch (error) {
       this.#options.onError(error);
     }
   }
 
-  /** Least recently used first. Also removes what a killed process left half written. */
-  #scan(): { file: string; bytes: number; lastUsedMs: number; pins: number }[] {
-    const names = new Set(fs.readdirSync(this.#root));
-    const entries = [...names].flatMap((name) => {
-      const file = path.join(this.#root, name);
-      const { size: bytes = 0, mtimeMs: lastUsedMs = Date.now() } = fs.statSync(file, { throwIfNoEntry: false }) ?? {};
-      if (UNFINISHED.test(name) && Date.now() - lastUsedMs > ABANDONED_AFTER_MS) fs.rmSync(file, { force: true });
-      const pins = Number(isInUse(lastUsedMs) || names.has(`${name}.keep`));
-      return NAME.test(name) ? [{ file, bytes, lastUsedMs, pins }] : [];
-    });
-    return entries.sort((a, b) => a.lastUsedMs - b.lastUsedMs);
+  /** What a killed process left half written. */
+  #removeAbandoned(names: Set<string>): void {
+    for (const file of [...names].filter((name) => UNFINISHED.test(name)).map((name) => path.join(this.#root, name))) {
+      const changedMs = fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+      if (Date.now() - changedMs > ABANDONED_AFTER_MS) fs.rmSync(file, { force: true });
+    }
   }
 
   /** Another process may have taken the file into use since the scan, so it is looked at once more out of reach. */
@@ -105,13 +117,25 @@ export class SharedFiles {
     const aside = this.#aside();
     if (!fs.existsSync(file)) return;
     fs.renameSync(file, aside);
-    if (isInUse(fs.statSync(aside).mtimeMs)) fs.renameSync(aside, file);
-    else fs.rmSync(aside);
+    if (isInUse(fs.statSync(aside).mtimeMs)) return fs.renameSync(aside, file);
+    for (const one of [aside, `${file}.alias`]) fs.rmSync(one, { force: true });
+    this.counts.evictions++;
   }
 
   #aside(): string {
     return path.join(this.#root, `${randomBytes(10).toString('hex')}.tmp`);
   }
+}
+
+export function sharedRootOf(directory: string): string {
+  return path.join(directory, 'stride-files-v1');
+}
+
+export function listSharedFiles(root: string): ListedEntry[] {
+  return fs.readdirSync(root).flatMap((name) => {
+    const stats = NAME.test(name) && fs.statSync(path.join(root, name), { throwIfNoEntry: false });
+    return stats ? { kind: 'snapshot', names: [name], bytes: stats.size, lastUsedMs: stats.mtimeMs, meta: {} } : [];
+  });
 }
 
 function isInUse(lastUsedMs: number): boolean {
