@@ -1,26 +1,21 @@
 // The agent on a real filesystem of 8 MB, mounted in a namespace of its own so that no privilege is needed.
-import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { describe, expect } from 'vitest';
 import { BASICS, test } from '../support/agent-fixture.ts';
 import { findFiles } from '../support/files.ts';
-
-const UNSHARE = ['unshare', '--user', '--map-root-user', '--mount'];
-const canMount = spawnSync(UNSHARE[0], [...UNSHARE.slice(1), 'true']).status === 0;
-if (!canMount) console.warn('The full-disk tests need Linux with user namespaces. They are skipped, except in CI.');
+import { canMount, withSmallDisk } from '../support/small-disk.ts';
 
 const MB = 2 ** 20;
 
 async function onSmallDisk(dir, startAgent, minFreeDiskMb = 0) {
-  fs.mkdirSync(`${dir}/work`);
-  const prefix = [...UNSHARE, 'sh', '-c', 'mount -t tmpfs -o size=8m none work && exec "$@"', 'sh'];
+  const prefix = withSmallDisk(`${dir}/work`);
   const agent = await startAgent({ workingDir: 'work', fileManagerConfiguration: { minFreeDiskMb } }, { prefix });
   const disk = `/proc/${agent.pid}/root${dir}/work`;
   return { agent, disk, occupy: (megabytes) => fs.writeFileSync(`${disk}/other`, Buffer.alloc(megabytes * MB)) };
 }
 
-describe.runIf(canMount || process.env.CI)('a full disk', () => {
+describe.runIf(canMount)('a full disk', () => {
   test.for([
     ['F89 during a download', () => randomBytes(2 * MB), 7],
     ['F90 while the project is unpacked', () => Buffer.alloc(2 * MB), 7],

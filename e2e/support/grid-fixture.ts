@@ -71,7 +71,18 @@ export const test = base.extend({
         ...settings,
       });
       await run.printed(/Registered with/);
-      return Object.assign(run, { url: /listens at (\S+),/.exec(run.output)[1] });
+      return Object.assign(run, { url: /listens at (\S+),/.exec(run.output)?.[1] });
+    });
+  },
+  startProxy: async ({ user }, use) => {
+    await use(async ({ url, secret }, settings = {}) => {
+      const run = startService(user, 'proxy', {
+        gridUrl: url,
+        gridSecurity: { jwtSecretKey: secret },
+        gridProxyHost: '127.0.0.1',
+        ...settings,
+      });
+      return Object.assign(run, { url: (await run.printed(/listens at (\S+),/))[1], secret });
     });
   },
 });

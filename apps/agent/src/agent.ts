@@ -3,18 +3,19 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DiskCache } from '@stride/cache';
 import {
+  cacheOptions,
   closeServer,
   createServer,
-  GridKey,
-  listen,
-  MINUTE_MS,
+  gridKeyOf,
   PeerClient,
+  SHORTEST_SWEEP_MS,
   timeToLiveMs,
   tlsOf,
 } from '@stride/service';
 import type { Logger, Server } from '@stride/service';
 import { deferred, pause, settlesWithin, startReaper } from '@stride/system';
-import { advertisedUrl, listenAddress } from './address.ts';
+import { connect } from './connection.ts';
+import type { Connection } from './connection.ts';
 import { addControlRoutes } from './control-routes.ts';
 import { GridLink } from './grid-link.ts';
 import { addMetrics } from './metrics.ts';
@@ -32,7 +33,6 @@ const LATE_GRANT_MS = 300;
 /** What sessions get to close in when the agent must go at once. */
 const HURRIED_CLOSE_MS = 2_000;
 const LAST_REPLIES_MS = 15_000;
-const SHORTEST_SWEEP_MS = 100;
 
 interface Parts {
   settings: AgentSettings;
@@ -54,19 +54,20 @@ export class Agent {
   readonly #dismissReaper = startReaper(fileURLToPath(new URL('reaper.cjs', import.meta.url)));
   readonly #stopped = deferred();
   readonly #hurry = new AbortController();
+  #connection: Connection | undefined;
   #draining: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
   /** `secretVariables` are environment variables that keywords must not see. */
   static async start(settings: AgentSettings, logger: Logger, secretVariables: string[]): Promise<Agent> {
     logSettings(settings, logger);
-    const { gridSecurity, agentForker, workingDir } = settings;
-    const key = gridSecurity.jwtSecretKey ? new GridKey(gridSecurity.jwtSecretKey) : undefined;
+    const { agentForker, workingDir } = settings;
+    const key = gridKeyOf(settings);
     const server = createServer({
       logger,
       key,
       bodyLimit: { bytes: settings.agentPayloadLimit, setting: 'agentPayloadLimit' },
-      tls: await tlsOf(settings),
+      tls: settings.agentConnection === 'inbound' ? await tlsOf(settings) : undefined,
       keepAliveMs: settings.agentServerTimeout,
     });
     const cache = await openCache(settings, logger);
@@ -116,7 +117,7 @@ export class Agent {
     const { settings, server, logger, cache, sessionRoot } = this.#parts;
     const [tokens, workers, link] = [this.#tokens, this.#workers, this.#link];
     const onCall = settings.exposeMetrics ? await addMetrics(server, { tokens, workers, cache, link }) : undefined;
-    addTokenRoutes(server, { tokens, workers, logger, onCall });
+    addTokenRoutes(server, { tokens, workers, logger, onCall, gridUrl: settings.gridHost });
     cache.onPressure(() => workers.endIdleWorkers());
     addControlRoutes(server, {
       settings,
@@ -126,10 +127,9 @@ export class Agent {
       drain: () => this.#drain(),
       stop: () => void this.drainAndStop(),
     });
-    const { host, port } = listenAddress(settings);
-    const url = advertisedUrl(settings, await listen(server, host, port));
-    logger.info(`The agent listens at ${url}, with ${tokens.descriptions.length} tokens.`);
-    link.start(url);
+    const connection = (this.#connection = await connect(server, settings, logger));
+    logger.info(`The agent ${connection.description}, with ${tokens.descriptions.length} tokens.`);
+    link.start(connection);
     workers.startSpares();
   }
 
@@ -154,9 +154,10 @@ export class Agent {
     await Promise.race([closed, pause(Infinity, this.#hurry.signal)]);
     await settlesWithin(closed, HURRIED_CLOSE_MS);
     this.#projects.cancelPreparations();
+    const limitMs = this.#hurry.signal.aborted ? HURRIED_CLOSE_MS : LAST_REPLIES_MS;
     await Promise.all([
       this.#workers.close(),
-      closeServer(server, this.#hurry.signal.aborted ? HURRIED_CLOSE_MS : LAST_REPLIES_MS),
+      closeServer(server, limitMs).then(() => this.#connection?.close?.(limitMs)),
       client.close(),
     ]);
     await this.#projects.close();
@@ -169,26 +170,25 @@ export class Agent {
 
 function openCache(settings: AgentSettings, logger: Logger): Promise<DiskCache> {
   const { fileManagerConfiguration: files, npmProjectWorkspaceCleanupIdleTimeMs: projectIdleMs } = settings;
+  const options = cacheOptions(
+    files,
+    path.resolve(files.path ?? path.join(settings.workingDir, 'filemanager')),
+    logger,
+  );
   return DiskCache.open({
-    directory: path.resolve(files.path ?? path.join(settings.workingDir, 'filemanager')),
+    ...options,
     timeToLiveMs: (kind) => (kind === 'download' ? timeToLiveMs(files) : projectIdleMs),
-    sweepEveryMs: Math.max(
-      SHORTEST_SWEEP_MS,
-      Math.min(files.cleanupFrequencyMinutes * MINUTE_MS, projectIdleMs || Infinity),
-    ),
-    maxBytes: files.maxSizeMb * 2 ** 20,
-    minFreeBytes: files.minFreeDiskMb * 2 ** 20,
+    sweepEveryMs: Math.min(options.sweepEveryMs, Math.max(SHORTEST_SWEEP_MS, projectIdleMs || Infinity)),
     // The agent that this one replaces may still be closing its sessions.
     lockWaitMs: HURRIED_CLOSE_MS + 1_000,
-    onError: (err) => logger.warn({ err }, 'The cache could not be tidied.'),
   });
 }
 
-function logSettings({ agentForker, gridSecurity }: AgentSettings, logger: Logger): void {
+function logSettings({ agentForker, agentConnection, gridSecurity }: AgentSettings, logger: Logger): void {
   const ignored = Object.keys(JVM_KEYS).filter((key) => key in agentForker);
   if (ignored.length > 0)
     logger.info(`These agentForker keys only concern a JVM, and are ignored: ${ignored.join(', ')}.`);
-  if (gridSecurity.jwtSecretKey || gridSecurity.allowUnauthenticated) return;
+  if (gridSecurity.jwtSecretKey || gridSecurity.allowUnauthenticated || agentConnection === 'outbound') return;
   logger.warn(
     'No gridSecurity.jwtSecretKey is set, so calls are not authenticated. The agent runs only code from its grid, ' +
       'only on the token ids it gave that grid, and answers /shutdown, /pre-stop and /token/list on loopback only.',

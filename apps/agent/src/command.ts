@@ -8,7 +8,7 @@ import { agentSettings } from './settings.ts';
 
 /** What an agent started without a file uses. */
 const WITHOUT_FILE = { gridHost: 'http://localhost:8081', tokenGroups: [{ capacity: 10 }] };
-const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'agentUrl'];
+const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'agentUrl', 'agentConnection'];
 const PROPERTY = /^property\.(.+)/i;
 
 /** `stride agent`. Resolves when the agent has stopped. */

@@ -1,14 +1,17 @@
-import { describeError, NODE_AGENT } from '@stride/protocol';
+import type { MeasuredCache } from '@stride/cache';
+import { describeError, formatCacheUse, NODE_AGENT } from '@stride/protocol';
 import type { Registration } from '@stride/protocol';
 import { describeReply, isSuccess } from '@stride/service';
 import type { Logger, PeerClient } from '@stride/service';
 import { pause } from '@stride/system';
+import type { Connection } from './connection.ts';
 import type { AgentSettings } from './settings.ts';
 
 interface Parts {
   settings: AgentSettings;
   client: PeerClient;
   logger: Logger;
+  cache: MeasuredCache;
 }
 
 const RETRY_MS = 1_000;
@@ -34,9 +37,9 @@ export class GridLink {
     return this.#problem === undefined && !this.#withdrawn;
   }
 
-  start(agentUrl: string): void {
-    const agentRef = { agentId: this.#agentId, agentUrl, agentType: NODE_AGENT };
-    void this.#beat(JSON.stringify({ agentRef, tokens: this.#tokens } satisfies Registration));
+  start(connection: Connection): void {
+    const agentRef = { agentId: this.#agentId, agentUrl: connection.url, agentType: NODE_AGENT };
+    void this.#beat(connection, JSON.stringify({ agentRef, tokens: this.#tokens } satisfies Registration));
   }
 
   stop(): void {
@@ -61,12 +64,15 @@ export class GridLink {
     this.stop();
   }
 
-  async #beat(registration: string): Promise<void> {
-    const { settings, logger } = this.#parts;
+  async #beat(connection: Connection, registration: string): Promise<void> {
+    const { settings, logger, cache } = this.#parts;
     const { signal } = this.#stopped;
     await pause(settings.registrationOffset, signal);
     while (!signal.aborted) {
-      const problem = await this.#post('/grid/register', registration);
+      // Tokens that cannot be called must expire.
+      const problem =
+        (await connection.problem?.()) ??
+        (await this.#post('/grid/register', registration, formatCacheUse([cache.usage])));
       if (signal.aborted) return;
       if (problem !== this.#problem) {
         if (problem === undefined) logger.info(`Registered with the grid at ${settings.gridHost}.`);
@@ -78,11 +84,11 @@ export class GridLink {
   }
 
   /** Resolves to what went wrong, if anything did. */
-  async #post(path: string, json?: string): Promise<string | undefined> {
+  async #post(path: string, json?: string, headers?: Record<string, string>): Promise<string | undefined> {
     const { settings, client } = this.#parts;
     const timeoutMs = settings.gridConnectTimeout + (settings.gridReadTimeout || Infinity);
     try {
-      const reply = await client.send({ method: 'POST', peer: settings.gridHost, path, json }, timeoutMs);
+      const reply = await client.send({ method: 'POST', peer: settings.gridHost, path, json, headers }, timeoutMs);
       if (reply.status === 401)
         return "it refused our token (HTTP 401); compare gridSecurity.jwtSecretKey with the grid's";
       return isSuccess(reply) ? undefined : describeReply(reply);

@@ -17,28 +17,13 @@ export async function addMetrics(
   server: Server,
   { tokens, workers, cache, link }: Parts,
 ): Promise<(failed: boolean, durationMs: number) => void> {
-  const metrics = await serveMetrics(server);
+  const metrics = await serveMetrics(server, cache);
   const calls = { passed: 0, failed: 0 };
   const tokensByState = () => ({ busy: tokens.busyCount, free: tokens.descriptions.length - tokens.busyCount });
   metrics.report('counter', 'stride_agent_calls_total', 'Keyword calls answered.', () => calls, 'result');
   metrics.report('gauge', 'stride_agent_tokens', 'Tokens.', tokensByState, 'state');
   metrics.report('gauge', 'stride_agent_workers', 'Worker processes.', () => workers.counts, 'state');
   metrics.report('gauge', 'stride_agent_registered', '1 while registered.', () => Number(link.isRegistered));
-  metrics.report('gauge', 'stride_cache_bytes', 'Size of the cache.', () => cache.usage.bytes);
-  metrics.report('gauge', 'stride_cache_entries', 'Entries in the cache.', () => cache.usage.entries);
-  metrics.report(
-    'gauge',
-    'stride_cache_free_disk_bytes',
-    "Free space on the cache's disk.",
-    () => cache.usage.freeBytes,
-  );
-  metrics.report(
-    'counter',
-    'stride_cache_events_total',
-    'Cache hits, misses and evictions.',
-    () => cache.counts,
-    'event',
-  );
   const buckets = [0.005, 0.025, 0.1, 0.5, 2, 10, 60, 300];
   const observe = metrics.histogram('stride_agent_call_seconds', 'Time from a call to its answer.', buckets);
   return (failed, durationMs) => {

@@ -1,7 +1,14 @@
 import { availableParallelism } from 'node:os';
 import { amount, baseUrl, flag, text, wholeNumber } from '@stride/config';
 import { DEFAULT_UNZIP_LIMITS } from '@stride/file-transfer';
-import { CACHE_SETTINGS, CLEANUP_SETTINGS, needsKeyStore, SERVICE_SETTINGS } from '@stride/service';
+import { MAX_GRACE_MS } from '@stride/protocol';
+import {
+  CACHE_SETTINGS,
+  CLEANUP_SETTINGS,
+  GRID_CLIENT_SETTINGS,
+  needsKeyStore,
+  SERVICE_SETTINGS,
+} from '@stride/service';
 import * as z from 'zod';
 
 const milliseconds = (fallback: number, min = 0) => wholeNumber(min).default(fallback);
@@ -34,18 +41,21 @@ const tokenGroup = z.strictObject({
 export const agentSettings = z
   .strictObject({
     ...SERVICE_SETTINGS,
+    ...GRID_CLIENT_SETTINGS,
     gridHost: baseUrl,
     fileServerHost: baseUrl.optional(),
+    agentConnection: text
+      .transform((kind) => kind.toLowerCase())
+      .pipe(z.enum(['inbound', 'outbound']))
+      .default('inbound'),
+    reconnectGraceMs: wholeNumber(0, MAX_GRACE_MS).default(15_000),
+    probePort: wholeNumber(0, 65_535).optional(),
     agentPort: wholeNumber(0, 65_535).optional(),
     agentHost: text.optional(),
     agentUrl: baseUrl.optional(),
     registrationPeriod: milliseconds(5_000, 1),
     registrationOffset: milliseconds(0),
     workingDir: text.default('.'),
-    gridConnectTimeout: milliseconds(3_000),
-    gridReadTimeout: milliseconds(3_000),
-    gridMaxRetries: wholeNumber(0).default(3),
-    gridRetryDelayMs: milliseconds(1_000),
     exposeAgentControlServices: flag.default(false),
     properties,
     tokenGroups: z.array(tokenGroup),
@@ -82,6 +92,10 @@ export const agentSettings = z
       .prefault({}),
   })
   .refine(...needsKeyStore)
+  .refine(({ probePort, agentConnection }) => probePort === undefined || agentConnection === 'outbound', {
+    path: ['probePort'],
+    error: 'is for an outbound agent. This one answers probes on its agentPort',
+  })
   .refine(({ tokenGroups }) => tokenGroups.some(({ capacity }) => capacity > 0), {
     path: ['tokenGroups'],
     error: 'needs a group with a capacity of 1 or more',

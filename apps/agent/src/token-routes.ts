@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { errorReply } from '@stride/keyword-runtime';
-import { callRequest, DRAINING, LEASE_HEADER, NO_LEASE } from '@stride/protocol';
+import { callRequest, DRAINING, LEASE_HEADER, LIVE_RELAY_HEADER, LIVE_URL, NO_LEASE } from '@stride/protocol';
 import { parseMessage } from '@stride/service';
 import type { Logger, Reply, Request, Server, WithId } from '@stride/service';
 import type { Token } from './sessions/token.ts';
@@ -11,11 +11,12 @@ interface Parts {
   tokens: Tokens;
   workers: WorkerPool;
   logger: Logger;
+  gridUrl: string;
   onCall: ((failed: boolean, durationMs: number) => void) | undefined;
 }
 
 /** The routes that a controller calls. */
-export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall }: Parts): void {
+export function addTokenRoutes(server: Server, { tokens, workers, logger, gridUrl, onCall }: Parts): void {
   server.get<WithId>('/token/:id/reserve', (request, reply) => {
     if (!tokens.isAccepting) return reply.code(503).send(DRAINING);
     const [token, lease] = [tokens.get(request.params.id), leaseOf(request)];
@@ -37,6 +38,9 @@ export function addTokenRoutes(server: Server, { tokens, workers, logger, onCall
   server.post<WithId>('/token/:id/process', (request, reply) => {
     const { id } = request.params;
     const message = parseMessage(callRequest, request.body);
+    const { properties } = message.payload;
+    // Behind a proxy, the controller's own address may be out of reach.
+    if (request.headers[LIVE_RELAY_HEADER] && properties?.[LIVE_URL]) properties[LIVE_URL] = gridUrl;
     const token = tokens.get(id);
     const standsAlone = leaseOf(request) === NO_LEASE;
     if (token && !standsAlone && isAnothers(token, request)) return void refuseLate(reply);

@@ -2,6 +2,7 @@ import { InputError } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
+import { addCacheCommands } from './cache/cache-commands.ts';
 import { EXIT } from './exit-codes.ts';
 import { optionsOf } from './options/option-lists.ts';
 import type { Options } from './options/options.ts';
@@ -56,6 +57,8 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
     ).argument('[agents...]', 'ids, URLs or hosts');
   }
 
+  addCacheCommands(program, terminal);
+
   program
     .command('init')
     .description('write a small TypeScript package that runs as it is')
@@ -74,6 +77,9 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
   /* oxlint-disable no-restricted-imports -- these are the lazy imports that the rule asks for */
   addService('agent', 'serve a grid as a Node.js agent', async (rest) =>
     (await import('@stride/agent')).runAgentCommand(rest),
+  );
+  addService('proxy', "stand between a site's agents and a controller, and cache their files", async (rest) =>
+    (await import('@stride/grid-proxy')).runProxyCommand(rest),
   );
   addService('controller', 'run a grid, its executions and its schedules', async (rest) =>
     (await import('@stride/controller')).runControllerCommand(rest),

@@ -1,7 +1,5 @@
-import { loadConfig, parseServiceArguments } from '@stride/config';
-import { InputError } from '@stride/protocol';
-import { createServiceLogger } from '@stride/service';
-import { onStopSignal } from '@stride/system';
+import { loadConfig, parseServiceArguments, refuseUnusedNames } from '@stride/config';
+import { createServiceLogger, Lifecycle } from '@stride/service';
 import { startController } from './controller.ts';
 import { controllerSettings } from './settings.ts';
 import { loadStepProperties } from './step-properties.ts';
@@ -15,17 +13,12 @@ export async function runControllerCommand(args: readonly string[]): Promise<voi
   const { settings, ignored, unusedNames } = parsed.file?.endsWith('.properties')
     ? { ...loadStepProperties(parsed.file, withOverrides), unusedNames: parsed.otherNames }
     : { ...loadConfig(controllerSettings, parsed, withOverrides), ignored: [] };
-  const [stray] = unusedNames;
-  if (stray !== undefined) {
-    throw new InputError('BAD_USAGE', `-${stray}= is no override, and no placeholder of the configuration.`, {
-      hint: `The overrides are ${OVERRIDABLE.join(', ')}. Put other settings into a file, and give it with -f.`,
-    });
-  }
+  refuseUnusedNames(unusedNames, OVERRIDABLE);
   const logger = createServiceLogger(settings.logging);
   if (ignored.length > 0) logger.info(`These keys have no counterpart here, and are ignored: ${ignored.join(', ')}.`);
 
-  const controller = await startController(settings, logger);
-  const hurry = new AbortController();
-  await new Promise<void>((resolve) => onStopSignal((count) => (count === 1 ? resolve() : hurry.abort())));
-  await controller.stop(hurry.signal);
+  const lifecycle = new Lifecycle();
+  const stop = await startController(settings, logger, lifecycle);
+  await lifecycle.untilAskedToStop();
+  await stop();
 }

@@ -1,3 +1,4 @@
+import type { MeasuredCache } from '@stride/cache';
 import type { Grid } from '@stride/grid';
 import { serveMetrics } from '@stride/service';
 import type { Server } from '@stride/service';
@@ -7,8 +8,8 @@ import { countStates } from './rest/grid-admin-routes.ts';
 import type { Runs } from './runs/runs.ts';
 
 /** Agents and tokens are those of the whole grid. The rest are this replica's own, and add up across replicas. */
-export async function addMetrics(server: Server, grid: Grid, runs: Runs): Promise<void> {
-  const metrics = await serveMetrics(server);
+export async function addMetrics(server: Server, grid: Grid, runs: Runs, files: MeasuredCache): Promise<void> {
+  const metrics = await serveMetrics(server, files);
   let listing: ReturnType<Grid['pool']['list']> | undefined;
   // One scrape reads the store once. Without Redis it still has the other metrics, and soon.
   const ofTokens =

@@ -27,6 +27,7 @@ export const controllerSettings = z
     ...SERVICE_SETTINGS,
     port: wholeNumber(0, 65_535).default(8081),
     url: baseUrl.optional(),
+    replicaUrl: baseUrl.optional(),
     dataDir: text.default('stride-data'),
     redisUrl: text
       .refine(

@@ -40,6 +40,13 @@ export function parseServiceArguments(args: readonly string[], overridable: read
   return parsed;
 }
 
+export function refuseUnusedNames([stray]: readonly string[], overridable: readonly string[]): void {
+  if (stray === undefined) return;
+  throw new InputError('BAD_USAGE', `-${stray}= is no override, and no placeholder of the configuration.`, {
+    hint: `The overrides are ${overridable.join(', ')}. Put other settings into a file, and give it with -f.`,
+  });
+}
+
 export interface LoadedConfig<Settings> {
   settings: Settings;
   /** The environment variables that filled a placeholder. */

@@ -5,17 +5,20 @@ import {
   callReply,
   describeError,
   DRAINING,
+  errorCode,
   EXECUTION_ID,
   LEASE_HEADER,
   NO_LEASE,
+  NOT_DELIVERED_HEADER,
   PREPARE_TIMEOUT,
   PROJECT_ID,
   PROJECT_VERSION,
   StrideError,
 } from '@stride/protocol';
 import type { AgentRef, FileVersion, KeywordOutput } from '@stride/protocol';
-import { describeReply, isSuccess, neverConnected, parseMessage } from '@stride/service';
+import { describeReply, isSuccess, NotSent, parseMessage } from '@stride/service';
 import type { PeerClient, PeerReply } from '@stride/service';
+import { pause } from '@stride/system';
 import { LEASED_OWNER_FIELD } from '@stride/tokens';
 import type { Grant } from '@stride/tokens';
 
@@ -26,9 +29,21 @@ const INTERRUPT_TIMEOUT_MS = 10_000;
 const CALL_SLACK_MS = 30_000;
 /** A first install can take far longer than any keyword, and must not count towards its timeout. */
 const PREPARE_TIMEOUT_MS = 20 * 60_000;
+/** Longer than a proxy takes to drain and start again. */
+export const WAIT_FOR_RELAY_MS = 60_000;
+const RELAY_RETRY_MS = 200;
+
+interface AgentRequest {
+  method: string;
+  path: string;
+  lease: string;
+  timeoutMs: number;
+  json?: string;
+}
 
 interface Options {
   client: PeerClient;
+  outbound?: { peerOf(agent: AgentRef): string };
   reserveTimeoutMs?: number | undefined;
   releaseTimeoutMs?: number | undefined;
 }
@@ -56,12 +71,8 @@ export class AgentClient {
   }
 
   async reserve(grant: Grant): Promise<void> {
-    const reply = await this.#send(
-      'GET',
-      tokenPath(grant, 'reserve'),
-      this.#options.reserveTimeoutMs ?? RESERVE_TIMEOUT_MS,
-      leaseOf(grant),
-    );
+    const timeoutMs = this.#options.reserveTimeoutMs ?? RESERVE_TIMEOUT_MS;
+    const reply = await this.#send({ method: 'GET', ...onToken(grant, 'reserve'), timeoutMs });
     if (!isSuccess(reply))
       throw new StrideError('RESERVE_REFUSED', `The agent refused a session: ${describeReply(reply)}`);
   }
@@ -89,13 +100,11 @@ export class AgentClient {
       callTimeout: callTimeoutMs,
       payload: { function: name, functionCallTimeout, payload: request.input, attachments: [], properties },
     });
-    const reply = await this.#send(
-      'POST',
-      tokenPath(grant, 'process'),
-      PREPARE_TIMEOUT_MS + callTimeoutMs + CALL_SLACK_MS,
-      isReserved ? leaseOf(grant) : NO_LEASE,
-      json,
-    );
+    const timeoutMs = PREPARE_TIMEOUT_MS + callTimeoutMs + CALL_SLACK_MS;
+    const call = { method: 'POST', ...onToken(grant, 'process'), timeoutMs, json };
+    const reply = await (isReserved
+      ? this.#sendPatiently(call, request.signal)
+      : this.#send({ ...call, lease: NO_LEASE }));
     if (!isSuccess(reply)) {
       // A draining agent turns a call down before it starts, so it can go to another.
       const code = reply.status === 503 && reply.body === DRAINING && !isReserved ? 'RESERVE_REFUSED' : 'CALL_REFUSED';
@@ -105,51 +114,54 @@ export class AgentClient {
   }
 
   async release(grant: Grant): Promise<void> {
-    const reply = await this.#send(
-      'GET',
-      tokenPath(grant, 'release'),
-      this.#options.releaseTimeoutMs ?? RELEASE_TIMEOUT_MS,
-      leaseOf(grant),
-    );
+    const timeoutMs = this.#options.releaseTimeoutMs ?? RELEASE_TIMEOUT_MS;
+    const reply = await this.#sendPatiently({ method: 'GET', ...onToken(grant, 'release'), timeoutMs });
     if (!isSuccess(reply)) throw new StrideError('RELEASE_FAILED', reply.body || describeReply(reply));
   }
 
   async interrupt(grant: Grant): Promise<void> {
-    await this.#send('POST', tokenPath(grant, 'interrupt-execution'), INTERRUPT_TIMEOUT_MS, leaseOf(grant));
+    await this.#sendPatiently({
+      method: 'POST',
+      ...onToken(grant, 'interrupt-execution'),
+      timeoutMs: INTERRUPT_TIMEOUT_MS,
+    });
   }
 
   /** A route of our own agent. Step's agents answer 404. */
   async endExecution(executionId: string): Promise<void> {
-    const reply = await this.#send('POST', `/execution/${executionId}/end`, RELEASE_TIMEOUT_MS);
+    const path = `/execution/${executionId}/end`;
+    const reply = await this.#send({ method: 'POST', path, lease: NO_LEASE, timeoutMs: RELEASE_TIMEOUT_MS });
     if (reply.status === 500) throw new StrideError('RELEASE_FAILED', reply.body);
   }
 
-  async #send(
-    method: 'GET' | 'POST',
-    path: string,
-    timeoutMs: number,
-    lease?: string,
-    json?: string,
-  ): Promise<PeerReply> {
-    const peer = this.#agent.agentUrl.replace(/\/+$/, '');
-    try {
-      return await this.#options.client.send(
-        {
-          method,
-          peer,
-          path,
-          json,
-          headers: lease === undefined ? undefined : { [LEASE_HEADER]: lease },
-          signal: this.#lost.signal,
-        },
-        timeoutMs,
-      );
-    } catch (cause) {
-      const code = neverConnected(cause) ? 'AGENT_UNREACHABLE' : 'AGENT_SILENT';
-      throw (
-        this.loss ?? new StrideError(code, `The agent at ${peer} did not answer: ${describeError(cause)}.`, { cause })
-      );
+  /** A session cannot go elsewhere, so its requests wait for a proxy that restarts or a tunnel that was cut. */
+  async #sendPatiently(request: AgentRequest, signal?: AbortSignal): Promise<PeerReply> {
+    for (const deadline = Date.now() + WAIT_FOR_RELAY_MS; ; await pause(RELAY_RETRY_MS, signal)) {
+      try {
+        return await this.#send(request);
+      } catch (error) {
+        if (errorCode(error) !== 'RELAY_UNAVAILABLE' || Date.now() > deadline || signal?.aborted) throw error;
+      }
     }
+  }
+
+  /** `AGENT_UNREACHABLE` and `RELAY_UNAVAILABLE` mean that the agent has not seen the request. */
+  async #send({ method, path, timeoutMs, lease, json }: AgentRequest): Promise<PeerReply> {
+    const { client, outbound } = this.#options;
+    if (this.loss) throw this.loss;
+    const peer = (outbound?.peerOf(this.#agent) ?? this.#agent.agentUrl).replace(/\/+$/, '');
+    const headers = { [LEASE_HEADER]: lease };
+    let reply: PeerReply;
+    try {
+      reply = await client.send({ method, peer, path, json, headers, signal: this.#lost.signal }, timeoutMs);
+    } catch (cause) {
+      // Only a proxy gives an agent a URL with a path.
+      const unsent = new URL(this.#agent.agentUrl).pathname === '/' ? 'AGENT_UNREACHABLE' : 'RELAY_UNAVAILABLE';
+      const message = `The agent at ${this.#agent.agentUrl} did not answer: ${describeError(cause)}.`;
+      throw this.loss ?? new StrideError(cause instanceof NotSent ? unsent : 'AGENT_SILENT', message, { cause });
+    }
+    if (!reply.headers[NOT_DELIVERED_HEADER]) return reply;
+    throw new StrideError(reply.status === 503 ? 'RELAY_UNAVAILABLE' : 'AGENT_UNREACHABLE', reply.body);
   }
 }
 
@@ -159,6 +171,6 @@ function leaseOf({ sinceMs, owner }: Grant): string {
 
 const EXECUTION_IN_OWNER = new RegExp(`"${LEASED_OWNER_FIELD}":"(\\w+)"`);
 
-function tokenPath({ tokenId }: Grant, action: string): string {
-  return `/token/${encodeURIComponent(tokenId)}/${action}`;
+function onToken(grant: Grant, action: string): { path: string; lease: string } {
+  return { path: `/token/${encodeURIComponent(grant.tokenId)}/${action}`, lease: leaseOf(grant) };
 }

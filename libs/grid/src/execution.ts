@@ -5,6 +5,7 @@ import type { FileVersion, KeywordOutput } from '@stride/protocol';
 import { pause } from '@stride/system';
 import { LEASED_OWNER_FIELD, score } from '@stride/tokens';
 import type { Grant, Wanted } from '@stride/tokens';
+import { WAIT_FOR_RELAY_MS } from './agent-client.ts';
 import type { AgentClient } from './agent-client.ts';
 import type { Grid } from './grid.ts';
 import { TokenHolders } from './token-holders.ts';
@@ -46,7 +47,7 @@ interface Held {
 type Result = { output: KeywordOutput; durationMs: number };
 
 /** These mean that no keyword was reached, so another token can be tried. */
-const RETRIED = ['RESERVE_REFUSED', 'AGENT_UNREACHABLE'];
+const RETRIED = ['RESERVE_REFUSED', 'AGENT_UNREACHABLE', 'RELAY_UNAVAILABLE'];
 const RETRY_FOR_MS = 10_000;
 /** A token that failed is kept this long, so that the next try gets another. Step parks it until an operator comes. */
 const COOL_DOWN_MS = 2_000;
@@ -110,6 +111,7 @@ export class GridExecution implements KeywordCaller {
       return this.#withToken(request, holder, async (token) => {
         // A reserve runs no keyword, so it can be tried elsewhere however it failed.
         await this.#explaining(token.agent, token.agent.reserve(token.grant)).catch((cause: unknown) => {
+          if (errorCode(cause) === 'RELAY_UNAVAILABLE') throw cause;
           throw new StrideError('RESERVE_REFUSED', describeError(cause), { cause });
         });
         this.#holders.took(holder);
@@ -139,7 +141,11 @@ export class GridExecution implements KeywordCaller {
     use: (held: Held) => Promise<Value>,
   ): Promise<Value> {
     const { ensureAgent } = this.#options.provisioning;
-    for (let giveUpMs = Infinity; ; giveUpMs = Math.min(giveUpMs, Date.now() + RETRY_FOR_MS)) {
+    for (
+      let failedSinceMs = Infinity, retryForMs = RETRY_FOR_MS;
+      ;
+      failedSinceMs = Math.min(failedSinceMs, Date.now())
+    ) {
       let grant: Grant | undefined;
       try {
         await ensureAgent?.(request.signal);
@@ -151,7 +157,8 @@ export class GridExecution implements KeywordCaller {
         const isRetried = RETRIED.includes(code) || (ensureAgent !== undefined && code === 'NO_MATCHING_TOKEN');
         const failed = grant;
         if (failed) void pause(isRetried ? COOL_DOWN_MS : 0).then(() => this.#grid.pool.giveBack(failed));
-        if (!isRetried || Date.now() > giveUpMs) throw error;
+        if (code === 'RELAY_UNAVAILABLE') retryForMs = WAIT_FOR_RELAY_MS;
+        if (!isRetried || Date.now() > failedSinceMs + retryForMs) throw error;
       }
     }
   }

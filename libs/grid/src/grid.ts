@@ -18,6 +18,21 @@ export interface MaintenanceMarks {
   forget(agentId: string): void;
 }
 
+/** How agents that have dialled in are reached. */
+export interface OutboundRouting {
+  /** The reference under which an agent is listed. */
+  publish(agent: AgentRef): AgentRef;
+  /** Where a request for an agent goes at present. It throws if there is no way to it. */
+  peerOf(agent: AgentRef): string;
+}
+
+interface GridEvents {
+  registered: [agent: AgentRef];
+  /** From a heartbeat that came to this replica. `parseCacheUse` reads the header. */
+  cacheUse: [agentId: string, header: unknown];
+  granted: [waitedMs: number];
+}
+
 export interface GridOptions {
   server: Server;
   client: PeerClient;
@@ -28,12 +43,13 @@ export interface GridOptions {
   /** Where the bytes of a file version are. */
   pathOf: (version: string) => string | undefined;
   marks?: MaintenanceMarks;
+  outbound?: OutboundRouting;
   reserveTimeoutMs?: number | undefined;
   releaseTimeoutMs?: number | undefined;
 }
 
 /** The controller's side of the protocol: it knows the agents, serves their files, and runs executions on them. */
-export class Grid extends EventEmitter<{ registered: [agent: AgentRef]; granted: [waitedMs: number] }> {
+export class Grid extends EventEmitter<GridEvents> {
   readonly pool: TokenPool;
   readonly pathOf: GridOptions['pathOf'];
   readonly #options: GridOptions;
@@ -57,11 +73,13 @@ export class Grid extends EventEmitter<{ registered: [agent: AgentRef]; granted:
   }
 
   /** Takes a heartbeat. Nearly all say the same as the last, and are not even parsed. */
-  async register(body: string): Promise<void> {
+  async register(body: string, cacheUse: unknown): Promise<void> {
     const digest = sha256(body);
     const agentId = /"agentId"\s*:\s*"([^"\\]+)"/.exec(body)?.[1];
+    if (agentId && cacheUse) this.emit('cacheUse', agentId, cacheUse);
     if (agentId && (await this.pool.renewAgent(agentId, digest))) return;
     const message = parseMessage(registration, body);
+    message.agentRef = this.#options.outbound?.publish(message.agentRef) ?? message.agentRef;
     await this.pool.register(message, digest);
     this.emit('registered', message.agentRef);
   }

@@ -1,11 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { DiskCache, Lease, Shelf } from '@stride/cache';
-import { listForZip, saveStream, zipTree } from '@stride/file-transfer';
+import { fileIdOf, listForZip, saveStream, zipTree } from '@stride/file-transfer';
 import type { FileVersion } from '@stride/protocol';
 import { fingerprint, sha256 } from '@stride/system';
 import type { TreeEntry } from '@stride/system';
-import { fileIdOf } from './file-ids.ts';
 
 /** A keyword project as agents get it: a file as it is, or a directory as a zip. */
 export interface Snapshot {
@@ -15,14 +14,18 @@ export interface Snapshot {
   write: (file: string) => Promise<string>;
 }
 
-export async function snapshotOf(source: string, skip: (relativePath: string) => boolean): Promise<Snapshot> {
+export async function snapshotOf(
+  source: string,
+  packageName: string,
+  skip: (relativePath: string) => boolean,
+): Promise<Snapshot> {
   const stats = fs.statSync(source);
   const isDirectory = stats.isDirectory();
   const entries = isDirectory
     ? await listForZip(source, skip)
     : [{ path: '', kind: 'file' as const, mode: stats.mode, size: stats.size, changedMs: stats.ctimeMs }];
   return {
-    fileId: fileIdOf({ name: path.basename(source) + (isDirectory ? '.zip' : ''), isDirectory }),
+    fileId: fileIdOf({ name: path.basename(source) + (isDirectory ? '.zip' : ''), isDirectory }, packageName),
     entries,
     write: (file) => (isDirectory ? zipTree(source, entries, file) : saveStream(fs.createReadStream(source), file)),
   };
@@ -43,7 +46,7 @@ export class ServedFiles {
 
   /** Snapshots a project without what `skip` leaves out, and serves it until `close`. */
   async add(source: string, skip: (relativePath: string) => boolean): Promise<FileVersion> {
-    const { fileId, entries, write } = await snapshotOf(source, skip);
+    const { fileId, entries, write } = await snapshotOf(source, '', skip);
     // An unchanged tree is recognised by its listing, without reading a file.
     const isSettled = entries.every(({ changedMs }) => Date.now() - changedMs > SETTLED_AFTER_MS);
     const listing = sha256(

@@ -5,3 +5,5 @@ export * from './keyword-output.ts';
 export * from './property-names.ts';
 export * from './registration.ts';
 export * from './suggest.ts';
+export * from './relaying.ts';
+export * from './cache-use.ts';

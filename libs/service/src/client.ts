@@ -1,23 +1,43 @@
-import { errorCode, StrideError } from '@stride/protocol';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Readable } from 'node:stream';
+import { describeError, StrideError } from '@stride/protocol';
 import { after } from '@stride/system';
 import type { Agent, Dispatcher } from 'undici';
 import { createDispatcher } from './dispatcher.ts';
+import type { ConnectOptions } from './dispatcher.ts';
 import type { GridKey } from './jwt.ts';
 
 export interface PeerRequest {
-  method: 'GET' | 'POST' | 'DELETE';
+  method: string;
   /** A base URL without a trailing slash. It may have a path, as an agent behind a proxy has. */
   peer: string;
   /** Sent as it is, so its segments must be encoded already. */
   path: string;
   json?: string | undefined;
-  headers?: Record<string, string> | undefined;
+  /** In place of `json`, with its type in the headers. */
+  body?: Buffer | Readable | undefined;
+  headers?: IncomingHttpHeaders | undefined;
   signal?: AbortSignal | undefined;
+  /** For a route that needs no token, which is then not given one. */
+  isOpen?: boolean | undefined;
+  upgrade?: 'websocket';
 }
 
 export interface PeerReply {
   status: number;
+  headers: IncomingHttpHeaders;
   body: string;
+}
+
+export type StreamedReply = Dispatcher.ResponseData;
+export type ReplyHandler = Dispatcher.DispatchHandler;
+export type RunningRequest = Dispatcher.DispatchController;
+
+/** A request failed before any of it was written, so it is safe to send it again. */
+export class NotSent extends StrideError {
+  constructor(cause: unknown) {
+    super('NOT_SENT', describeError(cause), { cause });
+  }
 }
 
 /** Calls the other services of a grid. It never sends a request twice. */
@@ -25,13 +45,9 @@ export class PeerClient {
   readonly #key: GridKey | undefined;
   readonly #dispatcher: Agent;
 
-  constructor(key: GridKey | undefined, connectTimeoutMs: number, { trustsAnyCertificate = false } = {}) {
+  constructor(key: GridKey | undefined, connectTimeoutMs: number, options: ConnectOptions = {}) {
     this.#key = key;
-    this.#dispatcher = createDispatcher({
-      connect: { timeout: connectTimeoutMs, rejectUnauthorized: !trustsAnyCertificate },
-      headersTimeout: 0,
-      bodyTimeout: 0,
-    });
+    this.#dispatcher = createDispatcher(connectTimeoutMs, options);
   }
 
   /** Sends a request and reads the whole answer, whatever its status, within `timeoutMs`. */
@@ -41,8 +57,8 @@ export class PeerClient {
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
-      let status = 0;
-      let running: Dispatcher.DispatchController | undefined;
+      const reply: PeerReply = { status: 0, headers: {}, body: '' };
+      let running: RunningRequest | undefined;
       let failure: Error | undefined;
       const cleanUp = () => {
         cancelTimer();
@@ -52,7 +68,7 @@ export class PeerClient {
         if (failure) return;
         failure = error;
         cleanUp();
-        reject(error);
+        reject(running || signal?.aborted ? error : new NotSent(error));
         running?.abort(error);
       };
       const onAbort = () => fail(signal?.reason);
@@ -64,11 +80,15 @@ export class PeerClient {
           running = controller;
           if (failure) controller.abort(failure);
         },
-        onResponseStart: (_controller, statusCode) => void (status = statusCode),
+        onResponseStart: (_controller, status, headers) => {
+          reply.status = status;
+          reply.headers = headers;
+        },
         onResponseData: (_controller, chunk) => void chunks.push(chunk),
         onResponseEnd: () => {
           cleanUp();
-          resolve({ status, body: Buffer.concat(chunks).toString() });
+          reply.body = Buffer.concat(chunks).toString();
+          resolve(reply);
         },
         onResponseError: (_controller, error) => fail(error),
       });
@@ -76,7 +96,7 @@ export class PeerClient {
   }
 
   /** Sends a request whose answer is streamed. It fails when the peer stays silent for `silenceMs`. */
-  async open(request: PeerRequest, silenceMs: number): Promise<Dispatcher.ResponseData> {
+  async open(request: PeerRequest, silenceMs: number): Promise<StreamedReply> {
     const options = await this.#optionsFor(request);
     return this.#dispatcher.request({
       ...options,
@@ -86,17 +106,23 @@ export class PeerClient {
     });
   }
 
+  /** Sends a request, and leaves all that follows to the handler. */
+  async dispatch(request: PeerRequest, handler: ReplyHandler): Promise<void> {
+    this.#dispatcher.dispatch(await this.#optionsFor(request), handler);
+  }
+
   close(): Promise<void> {
     return this.#dispatcher.destroy();
   }
 
-  async #optionsFor({ method, peer, path, json, headers: given }: PeerRequest): Promise<Dispatcher.DispatchOptions> {
-    const headers = { ...given };
-    if (this.#key) headers.authorization = await this.#key.header();
+  async #optionsFor(request: PeerRequest): Promise<Dispatcher.DispatchOptions> {
+    const { method, peer, path, json, body = json, upgrade } = request;
+    const headers = { ...request.headers };
+    if (this.#key && !request.isOpen) headers.authorization = await this.#key.header();
     if (json !== undefined) headers['content-type'] = 'application/json';
     const prefixStart = peer.indexOf('/', 'https://'.length);
     const [origin, prefix] = prefixStart < 0 ? [peer, ''] : [peer.slice(0, prefixStart), peer.slice(prefixStart)];
-    return { origin, path: prefix + path, method, headers, body: json };
+    return { origin, path: prefix + path, method, headers, body, upgrade };
   }
 }
 
@@ -108,9 +134,4 @@ export function isSuccess({ status }: PeerReply): boolean {
 export function describeReply({ status, body }: PeerReply): string {
   const text = body.replace(/\s+/g, ' ').trim().slice(0, 500);
   return text ? `HTTP ${status}: ${text}` : `HTTP ${status}`;
-}
-
-/** Whether a failed request is known not to have reached the peer. */
-export function neverConnected(error: unknown): boolean {
-  return ['ECONNREFUSED', 'ENOTFOUND', 'EHOSTUNREACH', 'UND_ERR_CONNECT_TIMEOUT'].includes(errorCode(error) ?? '');
 }

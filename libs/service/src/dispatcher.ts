@@ -1,14 +1,28 @@
 // oxlint-disable-next-line typescript/triple-slash-reference -- ambient declarations cannot be imported
 /// <reference path="./undici-parts.d.ts" />
+import type { Duplex } from 'node:stream';
 import { setFlagsFromString } from 'node:v8';
 // The package's entry also loads fetch, WebSocket and mocks, which doubles the time to start.
 import request from 'undici/lib/api/api-request.js';
+import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 
-/** An undici `Agent` with `dispatch` and `request`, and nothing more. */
-export function createDispatcher(options: Agent.Options): Agent {
+export interface ConnectOptions {
+  trustsAnyCertificate?: boolean;
+  /** Gives the connection to a host that is not reached over the network. It may throw. */
+  connectDirectly?: (hostname: string) => Duplex | undefined;
+}
+
+/** An undici `Agent` with `dispatch` and `request`, and nothing more. It sets no limit on the wait for an answer. */
+export function createDispatcher(timeout: number, { trustsAnyCertificate, connectDirectly }: ConnectOptions): Agent {
   // V8 would optimise undici's WebAssembly parser after its first answers, at a fifth of the processor time of a
   // short run. With this budget, it waits until there is traffic enough to pay for that.
   setFlagsFromString('--wasm-tiering-budget=2000000000');
-  return Object.assign(new Agent(options), { request });
+  const overNetwork = buildConnector({ timeout, rejectUnauthorized: !trustsAnyCertificate });
+  const connect: typeof overNetwork = (options, done) => {
+    const direct = connectDirectly?.(options.hostname);
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- undici uses no more of a socket than a stream has
+    return direct ? queueMicrotask(() => done(null, direct as never)) : overNetwork(options, done);
+  };
+  return Object.assign(new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 }), { request });
 }

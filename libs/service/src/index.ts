@@ -6,3 +6,7 @@ export * from './server.ts';
 export * from './settings.ts';
 export * from './tls.ts';
 export * from './uploads.ts';
+export * from './exposure.ts';
+export * from './lifecycle.ts';
+export { refuseUpgrade } from './upgrades.ts';
+export type { Upgrade } from './upgrades.ts';

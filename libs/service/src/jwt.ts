@@ -46,3 +46,11 @@ export class GridKey {
     }
   }
 }
+
+export function gridKeyOf({
+  gridSecurity,
+}: {
+  gridSecurity: { jwtSecretKey?: string | undefined };
+}): GridKey | undefined {
+  return gridSecurity.jwtSecretKey ? new GridKey(gridSecurity.jwtSecretKey) : undefined;
+}

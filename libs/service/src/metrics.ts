@@ -1,3 +1,4 @@
+import type { MeasuredCache } from '@stride/cache';
 import type { Server } from './server.ts';
 
 /** Undefined leaves the metric out of a scrape. */
@@ -15,8 +16,8 @@ export interface Metrics {
   histogram(name: string, help: string, buckets: number[]): (value: number) => void;
 }
 
-/** Serves Prometheus metrics at `/metrics`, starting with those of the process. */
-export async function serveMetrics(server: Server): Promise<Metrics> {
+/** Serves Prometheus metrics at `/metrics`, starting with those of the process and of its cache. */
+export async function serveMetrics(server: Server, cache: MeasuredCache): Promise<Metrics> {
   const { Registry, Counter, Gauge, Histogram, collectDefaultMetrics } = (await import('prom-client')).default;
   const registry = new Registry();
   const registers = [registry];
@@ -24,7 +25,7 @@ export async function serveMetrics(server: Server): Promise<Metrics> {
   server.get('/metrics', { config: { open: true } }, async (_request, reply) =>
     reply.type(registry.contentType).send(await registry.metrics()),
   );
-  return {
+  const metrics: Metrics = {
     report(type, name, help, read, label) {
       const collect = async () => {
         const values = await read();
@@ -41,4 +42,10 @@ export async function serveMetrics(server: Server): Promise<Metrics> {
       return (value) => histogram.observe(value);
     },
   };
+  metrics.report('gauge', 'stride_cache_bytes', 'Size of the cache.', () => cache.usage.bytes);
+  metrics.report('gauge', 'stride_cache_max_bytes', 'Its limit.', () => cache.usage.maxBytes);
+  metrics.report('gauge', 'stride_cache_entries', 'Entries in the cache.', () => cache.usage.entries);
+  metrics.report('gauge', 'stride_cache_free_disk_bytes', 'Free space on its disk.', () => cache.usage.freeBytes);
+  metrics.report('counter', 'stride_cache_events_total', 'Hits, misses and evictions.', () => cache.counts, 'event');
+  return metrics;
 }

@@ -1,5 +1,4 @@
 import http from 'node:http';
-import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { Server as NetServer } from 'node:net';
 import type { Socket } from 'node:net';
@@ -9,8 +8,11 @@ import { describeError, errorCode, InputError, StrideError } from '@stride/proto
 import { pause, settlesWithin } from '@stride/system';
 import fastify from 'fastify';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { isFromStranger } from './exposure.ts';
+import type { Exposure } from './exposure.ts';
 import type { GridKey } from './jwt.ts';
 import type { Logger } from './logger.ts';
+import { addUpgradeRouting } from './upgrades.ts';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -28,13 +30,15 @@ export interface ServerOptions {
   logger: Logger;
   /** Without a key, requests are not authenticated. */
   key: GridKey | undefined;
+  exposure?: Exposure;
   bodyLimit: { bytes: number; setting?: string };
   tls?: SecureContextOptions | undefined;
   /** How long a connection may stay idle between requests. */
   keepAliveMs?: number;
 }
 
-export function createServer({ logger, key, bodyLimit, tls, keepAliveMs = 600_000 }: ServerOptions): Server {
+export function createServer(options: ServerOptions): Server {
+  const { logger, key, exposure, bodyLimit, tls, keepAliveMs = 600_000 } = options;
   const server = fastify({
     bodyLimit: bodyLimit.bytes,
     serverFactory: (handler) =>
@@ -56,6 +60,17 @@ export function createServer({ logger, key, bodyLimit, tls, keepAliveMs = 600_00
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
 
+  const forStrangers = exposure?.missing && `Without ${exposure.missing}, a foreign Host or Origin is refused.`;
+  if (forStrangers) {
+    server.addHook('onRequest', (request, reply, done) =>
+      isFromStranger(request) ? void reply.code(403).send({ error: forStrangers }) : done(),
+    );
+  }
+  addUpgradeRouting(server, async (request, isOpen) => {
+    if (forStrangers && isFromStranger(request)) return [403, forStrangers];
+    const refusal = isOpen ? undefined : await key?.refusal(request.headers.authorization);
+    return refusal ? [401, refusal] : undefined;
+  });
   if (key) {
     server.addHook('onRequest', (request, reply, done) => {
       const { authorization } = request.headers;
@@ -115,25 +130,6 @@ export async function listen(server: Server, host: string | undefined, port: num
   }
   const address = server.server.address();
   return typeof address === 'object' && address ? address.port : port;
-}
-
-/** Whether a request comes from elsewhere, or from a web page of another site that is open on this machine. */
-export function isFromStranger({ socket, headers }: Pick<IncomingMessage, 'socket' | 'headers'>): boolean {
-  const { host = '', origin } = headers;
-  const isOtherSite =
-    (origin !== undefined && origin.replace(/^https?:\/\//, '') !== host) ||
-    !['none', 'same-origin'].includes(String(headers['sec-fetch-site'] ?? 'none'));
-  // A page can make its own name resolve to loopback, and then gives itself away by the Host header.
-  return isOtherSite || !isLoopback(socket.remoteAddress ?? '') || !isLoopback(host.replace(/:\d+$/, ''));
-}
-
-/** The URL of a host and port. */
-export function urlOf(host: string, port: number, isTls: boolean): string {
-  return `${isTls ? 'https' : 'http'}://${/^[^[]*:/.test(host) ? `[${host}]` : host}:${port}`;
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|(::ffff:)?127(\.\d+){3}|\[?::1\]?)$/i.test(host);
 }
 
 /** Stops listening, lets answers that are still being sent finish for up to `limitMs`, and drops every connection. */

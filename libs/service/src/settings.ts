@@ -1,6 +1,8 @@
+import type { CacheOptions } from '@stride/cache';
 import { amount, flag, text, wholeNumber } from '@stride/config';
 import * as z from 'zod';
 import { LOG_LEVELS } from './logger.ts';
+import type { Logger } from './logger.ts';
 
 /** The keys that every service has. */
 export const SERVICE_SETTINGS = {
@@ -27,6 +29,14 @@ export const SERVICE_SETTINGS = {
     .prefault({}),
 };
 
+/** The keys of an agent or proxy for its requests to the grid. */
+export const GRID_CLIENT_SETTINGS = {
+  gridConnectTimeout: wholeNumber(0).default(3_000),
+  gridReadTimeout: wholeNumber(0).default(3_000),
+  gridMaxRetries: wholeNumber(0).default(3),
+  gridRetryDelayMs: wholeNumber(0).default(1_000),
+};
+
 /** The arguments of a `refine` that goes with those keys. */
 export const needsKeyStore: [
   (settings: { ssl: boolean; keyStorePath?: string | undefined }) => unknown,
@@ -44,11 +54,28 @@ export const CACHE_SETTINGS = {
   ...CLEANUP_SETTINGS,
   path: text.optional(),
   maxSizeMb: amount.default(10_240),
-  minFreeDiskMb: amount.default(512),
+  minFreeDiskMb: amount.optional(),
 };
 
 export const MINUTE_MS = 60_000;
 
 export function timeToLiveMs(settings: { enableCleanup: boolean; cleanupTimeToLiveMinutes: number }): number {
   return settings.enableCleanup ? settings.cleanupTimeToLiveMinutes * MINUTE_MS : Infinity;
+}
+
+export const SHORTEST_SWEEP_MS = 100;
+
+export function cacheOptions(
+  settings: z.output<z.ZodObject<typeof CACHE_SETTINGS>>,
+  directory: string,
+  logger: Logger,
+): CacheOptions {
+  return {
+    directory,
+    timeToLiveMs: () => timeToLiveMs(settings),
+    sweepEveryMs: Math.max(SHORTEST_SWEEP_MS, settings.cleanupFrequencyMinutes * MINUTE_MS),
+    maxBytes: settings.maxSizeMb * 2 ** 20,
+    minFreeBytes: settings.minFreeDiskMb && settings.minFreeDiskMb * 2 ** 20,
+    onError: (err) => logger.warn({ err }, 'The cache could not be tidied.'),
+  };
 }

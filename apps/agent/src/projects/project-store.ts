@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { DiskCache, Lease, Shelf } from '@stride/cache';
-import { download } from '@stride/file-transfer';
+import { cacheNameOf, download, downloadSource } from '@stride/file-transfer';
 import type { Download } from '@stride/file-transfer';
 import {
   compileKeywords,
@@ -156,15 +156,8 @@ export class ProjectStore {
 
   #download(file: FileVersion): Promise<Lease<Download>> {
     const { settings, client, signal, logger } = this.#parts;
-    const source = {
-      client,
-      signal,
-      url: settings.fileServerHost ?? settings.gridHost,
-      readTimeoutMs: settings.gridReadTimeout,
-      maxRetries: settings.gridMaxRetries,
-      retryDelayMs: settings.gridRetryDelayMs,
-    };
-    return this.#downloads.acquire(JSON.stringify([file.fileId, file.version]), async (directory) => {
+    const source = downloadSource(settings.fileServerHost ?? settings.gridHost, settings, client, signal);
+    return this.#downloads.acquire(cacheNameOf(file), async (directory) => {
       const meta = await download(source, file, path.join(directory, DOWNLOADED_FILE));
       logger.info(`Downloaded the keyword project ${JSON.stringify(meta.name)}.`);
       return { meta, contentName: meta.sha256 };

@@ -5,6 +5,7 @@ import type { Terminal } from '@stride/reports';
 import { pause } from '@stride/system';
 import { EXIT } from '../exit-codes.ts';
 import type { Options } from '../options/options.ts';
+import { formatTable } from '../table.ts';
 import { ControllerClient } from './controller-client.ts';
 
 const DEFAULT_URL = 'http://127.0.0.1:8081';
@@ -52,7 +53,7 @@ export async function changeAgents(
   return EXIT.passed;
 }
 
-function tableOf(agents: AgentStatus[], { colors }: Terminal): string[] {
+function tableOf(agents: AgentStatus[], terminal: Terminal): string[] {
   if (agents.length === 0) return ['No agent is connected.'];
   const header = ['AGENT', 'URL', 'FREE', 'IN USE', 'DRAINING', 'DRAINED', 'ERROR', 'ATTRIBUTES'];
   const rows = agents.map(({ id, url, tokens, attributes }) => {
@@ -62,16 +63,8 @@ function tableOf(agents: AgentStatus[], { colors }: Terminal): string[] {
     const own = Object.entries(attributes).map((attribute) => attribute.join('='));
     return [id.slice(0, 8), url, ...counts, own.join(' ')].map((cell) => oneLine(cell));
   });
-  const widths = header.map((title, column) =>
-    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), title.length),
-  );
-  const line = (cells: string[]) =>
-    cells
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join('  ')
-      .trimEnd();
   const errors = agents.flatMap(({ id, errors: messages }) =>
     messages.map((message) => `Error on ${oneLine(id.slice(0, 8))}: ${oneLine(message)}`),
   );
-  return [colors.dim(line(header)), ...rows.map(line), ...errors];
+  return [...formatTable(header, rows, terminal), ...errors];
 }

@@ -1,6 +1,6 @@
 import type { SharedFiles } from '@stride/cache';
-import { saveStream } from '@stride/file-transfer';
-import { fileIdOf, sendFile, servedAsOf } from '@stride/grid';
+import { cacheNameOf, fileIdOf, headOf, saveStream } from '@stride/file-transfer';
+import { serveFile } from '@stride/grid';
 import type { Grid } from '@stride/grid';
 import { InputError, StrideError } from '@stride/protocol';
 import { parseMessage, readParts } from '@stride/service';
@@ -14,25 +14,25 @@ const fileVersion = z.object({ fileId: z.string(), version: z.string() });
 export function addClientFileRoutes(server: Server, grid: Grid, files: SharedFiles): void {
   server.post<{ Querystring: { type?: string; cleanable?: string } }>('/grid/file/register', async (request) => {
     const isDirectory = request.query.type === 'dir';
-    let fileId = '';
+    const versionId = { fileId: '', version: '' };
     const save = async (file: string) => {
-      let hash: string | undefined;
       await readParts(request, async ({ name, content }) => {
-        fileId = fileIdOf({ name: isDirectory ? name.replace(/(\.zip)?$/, '.zip') : name, isDirectory });
-        hash = await saveStream(content, file);
+        const servedAs = { name: isDirectory ? name.replace(/(\.zip)?$/, '.zip') : name, isDirectory };
+        versionId.fileId = fileIdOf(servedAs, '', await saveStream(content, file));
       });
-      if (hash === undefined) throw new InputError('BAD_MESSAGE', "The request has no part 'file'.");
+      if (!versionId.fileId) throw new InputError('BAD_MESSAGE', "The request has no part 'file'.");
       // Unregistering it must not take away a run's snapshot of the same bytes.
-      return sha256(`registered ${fileId} ${hash}`);
+      versionId.version = sha256(versionId.fileId);
+      return { name: versionId.version, alias: cacheNameOf(versionId) };
     };
     const added = await files.add(save, request.query.cleanable === 'false');
     added.release();
-    return { file: servedAsOf(fileId).name, versionId: { fileId, version: added.name }, directory: isDirectory };
+    return { file: headOf(versionId).name, versionId, directory: isDirectory };
   });
 
   server.post('/grid/file/content', (request, reply) => {
     const file = parseMessage(fileVersion, request.body);
-    return sendFile(reply, grid, file, `attachment; filename="${servedAsOf(file.fileId).name}"`);
+    return serveFile(reply, grid, file, `attachment; filename="${headOf(file).name}"`);
   });
 
   server.post('/grid/file/unregister', (request, reply) => {

@@ -1,13 +1,12 @@
 import { timingSafeEqual } from 'node:crypto';
+import { LIVE_URL, UPLOAD_PATH } from '@stride/protocol';
 import { sha256 } from '@stride/system';
 import type { RunRecord, RunStore } from '../storage/run-store.ts';
-
-export const UPLOAD_PATH = '/ws/streaming/upload';
 
 /** The properties that switch a keyword's live reporting on. */
 export function liveProperties(controllerUrl: string, { id, liveKey }: RunRecord): Record<string, string> {
   return {
-    '$liveReporting.controllerUrl': controllerUrl,
+    [LIVE_URL]: controllerUrl,
     '$liveReporting.contextId': `${id}-${liveKey}`,
     '$liveReporting.streaming.websocket.upload.path': UPLOAD_PATH,
     streamingUploadContextId: `${id}-${liveKey}`,

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
-import { errorCode } from '@stride/protocol';
-import { isFromStranger, parseMessage } from '@stride/service';
+import { errorCode, UPLOAD_PATH } from '@stride/protocol';
+import { parseMessage } from '@stride/service';
 import type { Server } from '@stride/service';
 import { WebSocketServer } from 'ws';
 import * as z from 'zod';
@@ -8,7 +8,7 @@ import type { ControllerSettings } from '../settings.ts';
 import type { DataDirectory } from '../storage/data-directory.ts';
 import type { RunStore } from '../storage/run-store.ts';
 import { splitBinaryMessages } from './fragments.ts';
-import { runOfContext, UPLOAD_PATH } from './live-context.ts';
+import { runOfContext } from './live-context.ts';
 import { Quota } from './quota.ts';
 import { receiveUpload, REFUSED } from './upload.ts';
 
@@ -16,7 +16,6 @@ interface Parts {
   settings: ControllerSettings;
   data: DataDirectory;
   store: RunStore;
-  isLoopbackOnly: boolean;
 }
 
 const items = z.array(z.looseObject({ name: z.string() }));
@@ -25,7 +24,7 @@ const MAX_QUOTAS = 1_000;
 const UNKNOWN_CONTEXT = 'The context is unknown, or its execution has ended.';
 
 /** Receives what keywords send while they run. It may reach any replica. */
-export function addLiveRoutes(server: Server, { settings, data, store, isLoopbackOnly }: Parts): void {
+export function addLiveRoutes(server: Server, { settings, data, store }: Parts): void {
   // Only to spare reading a ledger from its start each time.
   const quotas = new Map<string, Quota>();
   const quotaOf = (id: string) => {
@@ -58,15 +57,15 @@ export function addLiveRoutes(server: Server, { settings, data, store, isLoopbac
   }
 
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES, clientTracking: false });
-  server.server.on('upgrade', (request, connection, head) => {
-    const [path, query] = (request.url ?? '').split('?');
-    if (path !== UPLOAD_PATH || (isLoopbackOnly && isFromStranger(request))) return void connection.destroy();
-    sockets.handleUpgrade(request, connection, head, (socket) => {
-      connection.prependListener('data', splitBinaryMessages());
-      socket.on('error', () => {});
-      const run = runOfContext(store, new URLSearchParams(query).get('streamingUploadContextId') ?? '');
-      if (run) receiveUpload(socket, { store, id: run.id, quota: quotaOf(run.id) });
-      else socket.close(REFUSED, UNKNOWN_CONTEXT);
-    });
+  server.upgradeRoute(UPLOAD_PATH, {
+    isOpen: true,
+    handle: ({ request, connection, head, query }) =>
+      sockets.handleUpgrade(request, connection, head, (socket) => {
+        connection.prependListener('data', splitBinaryMessages());
+        socket.on('error', () => {});
+        const run = runOfContext(store, query.get('streamingUploadContextId') ?? '');
+        if (run) receiveUpload(socket, { store, id: run.id, quota: quotaOf(run.id) });
+        else socket.close(REFUSED, UNKNOWN_CONTEXT);
+      }),
   });
 }

@@ -51,13 +51,14 @@ export function countStates(tokens: TokenView[]): Record<string, number> {
   return counts;
 }
 
-/** An agent is named by its id or the start of it, by its URL, or by its host. */
+/** An agent is named by its id or the start of it, by its URL, or by its own host, also behind a proxy. */
 function choose(tokens: TokenView[], names: string[]): TokenView[] {
   const chosen = names.flatMap((name) => {
-    const named = tokens.filter(({ agent: { agentId, agentUrl } }) => {
-      const { host, hostname } = new URL(agentUrl);
+    const named = tokens.filter(({ agent: { agentId, agentUrl, localAgentUrl } }) => {
+      const { host, hostname } = new URL(localAgentUrl ?? agentUrl);
+      const outboundHost = /\/([^/]*)-outbound-[^/]*$/.exec(agentUrl)?.[1];
       return (
-        [agentId, agentUrl, `${agentUrl}/`, host, hostname].includes(name) ||
+        [agentId, agentUrl, `${agentUrl}/`, localAgentUrl, host, outboundHost ?? hostname].includes(name) ||
         (name.length >= 8 && agentId.startsWith(name))
       );
     });

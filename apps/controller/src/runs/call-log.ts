@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { plainName } from '@stride/file-transfer';
 import type { CallRecord } from '@stride/plan-engine';
 import { LOGS } from '@stride/protocol';
+import { writeWhole } from '../storage/files.ts';
 import type { RunStore } from '../storage/run-store.ts';
 
 const FLUSH_AT_CHARACTERS = 64 * 1024;
@@ -25,7 +26,7 @@ export class CallLog {
       if (name === LOGS.process.name) printed = content.toString();
       if (name === LOGS.process.name) return [];
       const file = `${step}-${index}-${plainName(name).slice(-100)}`;
-      this.#store.writeWhole(this.#store.path(this.#id, 'attachments', file), content);
+      writeWhole(this.#store.path(this.#id, 'attachments', file), content);
       return { name, mimeType, file };
     });
     const { payload, error, measures } = output;

@@ -4,6 +4,7 @@ import { calledKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from 
 import type { AutomationPackage, PlanFilters, RunnablePlan } from '@stride/automation-package';
 import type { SharedFile, SharedFiles } from '@stride/cache';
 import { formatProblem } from '@stride/config';
+import { cacheNameOf } from '@stride/file-transfer';
 import { snapshotOf } from '@stride/grid';
 import type { Grid } from '@stride/grid';
 import { StrideError } from '@stride/protocol';
@@ -165,17 +166,20 @@ export class Runs {
 
   /** By project. */
   async #snapshots(
-    { root, keywords, isIgnored }: AutomationPackage,
+    { name, root, keywords, isIgnored }: AutomationPackage,
     plans: RunnablePlan[],
     pinned: SharedFile[],
   ): Promise<Map<string, FileVersion>> {
     const snapshots = new Map<string, FileVersion>();
-    for (const keyword of plans.flatMap((plan) => [...calledKeywords(plan)]).map((name) => keywords.get(name))) {
+    for (const keyword of plans.flatMap((plan) => [...calledKeywords(plan)]).map((called) => keywords.get(called))) {
       if (keyword?.kind !== 'node' || snapshots.has(keyword.project)) continue;
-      const { fileId, write } = await snapshotOf(path.join(root, keyword.project), (file) =>
+      const { fileId, write } = await snapshotOf(path.join(root, keyword.project), name, (file) =>
         isIgnored(path.posix.join(keyword.project, file)),
       );
-      const file = await this.#parts.files.add(write);
+      const file = await this.#parts.files.add(async (target) => {
+        const version = await write(target);
+        return { name: version, alias: cacheNameOf({ fileId, version }) };
+      });
       pinned.push(file);
       snapshots.set(keyword.project, { fileId, version: file.name });
     }

@@ -2,11 +2,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describeError, InputError, StrideError } from '@stride/protocol';
 import { hasLivingOwner, lockDirectory, makeStateDirectory, removeTree } from '@stride/system';
-import { mark, namesIn, newId, readJson, timeOfId, writeJson } from './files.ts';
+import { isId, mark, namesIn, newId, readJson, timeOfId, writeJson } from './files.ts';
 
 /** The version of everything below `dataDir`. A change needs a migration, and a test that opens the old form. */
 const FORMAT = 1;
-const FOLDERS = ['packages', 'executions', 'replicas', 'schedules', 'maintenance'];
+const FOLDERS = ['packages', 'executions', 'replicas', 'schedules', 'maintenance', 'tunnels'];
 /** A replica makes its folder a moment before it locks it. */
 const NEWBORN_MS = 1_000;
 
@@ -61,6 +61,10 @@ export class DataDirectory {
   /** A new folder that goes when this replica does, at the latest. */
   makeScratch(): string {
     return fs.mkdtempSync(this.path('replicas', this.replicaId, 'scratch-'));
+  }
+
+  isAlive(replicaId: string): boolean {
+    return isId(replicaId) && hasLivingOwner(this.path('replicas', replicaId));
   }
 
   deadReplicas(): string[] {

@@ -17,7 +17,7 @@ export function isId(text: string): boolean {
 }
 
 /** A name beside a file's own, under which it is written first. Listings leave such names out. */
-export function asideOf(file: string): string {
+function asideOf(file: string): string {
   return path.join(path.dirname(file), `.${randomBytes(6).toString('hex')}.tmp`);
 }
 
@@ -32,6 +32,13 @@ export async function writeJson(file: string, value: unknown, { once = false } =
   } finally {
     await fs.promises.rm(aside, { force: true });
   }
+}
+
+/** Whole or not at all, but without waiting for the disk. */
+export function writeWhole(file: string, content: string | Buffer): void {
+  const aside = asideOf(file);
+  fs.writeFileSync(aside, content);
+  fs.renameSync(aside, file);
 }
 
 /** Undefined if there is no such file. Only this program writes them, in the format that the folder declares. */

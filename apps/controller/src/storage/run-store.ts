@@ -4,7 +4,7 @@ import { reportOfError } from '@stride/reports';
 import type { PlanProgress, PlanReport } from '@stride/reports';
 import { removeTree } from '@stride/system';
 import type { DataDirectory } from './data-directory.ts';
-import { asideOf, isId, mark, namesIn, readJson, writeJson } from './files.ts';
+import { isId, mark, namesIn, readJson, writeJson, writeWhole } from './files.ts';
 
 export interface RunRecord {
   id: string;
@@ -71,14 +71,7 @@ export class RunStore {
   }
 
   writeProgress(id: string, progress: PlanProgress): void {
-    this.writeWhole(this.path(id, 'progress.json'), JSON.stringify(progress));
-  }
-
-  /** Whole or not at all, but without waiting for the disk. */
-  writeWhole(file: string, content: string | Buffer): void {
-    const aside = asideOf(file);
-    fs.writeFileSync(aside, content);
-    fs.renameSync(aside, file);
+    writeWhole(this.path(id, 'progress.json'), JSON.stringify(progress));
   }
 
   /** The first result counts, so a run that was given up for dead never changes its verdict. */

@@ -1,0 +1,23 @@
+import { loadConfig, parseServiceArguments, refuseUnusedNames } from '@stride/config';
+import { createServiceLogger, Lifecycle } from '@stride/service';
+import { startProxy } from './proxy.ts';
+import { proxySettings } from './settings.ts';
+
+/** What a proxy started without a file uses. */
+const WITHOUT_FILE = { gridUrl: 'http://localhost:8081', gridProxyPort: 8082 };
+const OVERRIDABLE = ['gridUrl', 'gridProxyName', 'gridProxyPort', 'gridProxyHost', 'gridProxyUrl', 'workingDir'];
+
+/** `stride proxy`. Resolves when the proxy has stopped. */
+export async function runProxyCommand(args: readonly string[]): Promise<void> {
+  const parsed = parseServiceArguments(args, OVERRIDABLE);
+  const { settings, unusedNames } = loadConfig(proxySettings, parsed, (data) => ({
+    ...(parsed.file === undefined && WITHOUT_FILE),
+    ...data,
+    ...parsed.overrides,
+  }));
+  refuseUnusedNames(unusedNames, OVERRIDABLE);
+  const lifecycle = new Lifecycle();
+  const stop = await startProxy(settings, createServiceLogger(settings.logging), lifecycle);
+  await lifecycle.untilAskedToStop();
+  await stop();
+}

@@ -1,0 +1,1 @@
+export { runProxyCommand } from './command.ts';
