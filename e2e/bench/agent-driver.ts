@@ -30,11 +30,14 @@ export async function startAgent([command, ...args], { directory, grid, settings
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   const registration = await until(
-    () => grid.registrations.find(({ agentRef }) => agentRef.agentUrl === url),
+    () => grid.registrations.find(({ agentRef }) => agentRef.agentUrl === url || 'gridHost' in rest),
     () => run.output,
     1,
   );
-  const tokens = registration.tokens.map(({ id }) => tokenOn(new Client(url), id, rest.gridSecurity?.jwtSecretKey));
+  const { origin, pathname } = new URL(registration.agentRef.agentUrl);
+  const tokens = registration.tokens.map(({ id }) =>
+    tokenOn(new Client(origin), `${pathname.replace(/\/$/, '')}/token/${id}`, rest.gridSecurity?.jwtSecretKey),
+  );
   const stop = async () => {
     await Promise.all(tokens.map(({ client }) => client.destroy()));
     for (const pid of [run.pid, ...descendantsOf(run.pid)].filter(isAlive)) process.kill(pid, 'SIGKILL');
@@ -43,13 +46,13 @@ export async function startAgent([command, ...args], { directory, grid, settings
   return { pid: run.pid, tokens, stop };
 }
 
-function tokenOn(client, tokenId, secret) {
+function tokenOn(client, tokenPath, secret) {
   const ask = (method, action, body) => {
     const headers = {
       ...(body && { 'content-type': 'application/json' }),
       ...(secret && { authorization: bearer(secret) }),
     };
-    return send(client, { method, path: `/token/${tokenId}/${action}`, headers, body });
+    return send(client, { method, path: `${tokenPath}/${action}`, headers, body });
   };
   let count = 0;
   return {

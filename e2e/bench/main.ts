@@ -11,11 +11,13 @@ import { startAgent } from './agent-driver.ts';
 import { GRID_CASES } from './grid-cases.ts';
 import { COMMAND_CASES } from './command-cases.ts';
 import { makeProjects } from './projects.ts';
+import { PROXY_CASES } from './proxy-cases.ts';
 
 const { values } = parseArgs({
   options: {
     step: { type: 'string' },
     'step-grid': { type: 'string' },
+    'step-proxy': { type: 'string' },
     agent: { type: 'string' },
     only: { type: 'string' },
     rounds: { type: 'string', default: '3' },
@@ -26,6 +28,8 @@ const commands = {
   ours: values.agent?.split(' ') ?? [process.execPath, STRIDE, 'agent'],
   step: values.step && [process.execPath, fromCaller(path.join(values.step, 'server.js'))],
   stepGrid: values['step-grid']?.split(' '),
+  stepProxy: values['step-proxy']?.split(' '),
+  bare: true,
 };
 
 const root = makeTemporaryDirectory();
@@ -57,9 +61,9 @@ async function measure(benchCase, side) {
 console.log(
   `Node ${process.version}, ${os.availableParallelism()} cores (${os.cpus()[0].model}), median of ${values.rounds} rounds\n`,
 );
-printRow('', 'Stride', ...(commands.step || commands.stepGrid ? ['Step', 'Ratio', 'Range'] : []));
+printRow('', 'Stride', 'Peer', 'Ratio', 'Range');
 try {
-  for (const benchCase of [...COMMAND_CASES, ...AGENT_CASES, ...GRID_CASES]) {
+  for (const benchCase of [...COMMAND_CASES, ...AGENT_CASES, ...GRID_CASES, ...PROXY_CASES]) {
     if (values.only && !benchCase.rows.some(([name]) => new RegExp(values.only, 'i').test(name))) continue;
     const [ours, step] = [[], []];
     // The sides take turns, so that a slow spell of the machine falls on both.
@@ -69,7 +73,7 @@ try {
     }
     benchCase.rows.forEach(([name, unit], row) => {
       const figure = (rounds) => median(rounds.map((figures) => figures[row]));
-      const ratio = (a, b) => (unit === '/s' ? a / b : b / a);
+      const ratio = (a, b) => (unit.endsWith('/s') ? a / b : b / a);
       const ratios = step.map((figures, round) => ratio(ours[round][row], figures[row]));
       const range = `${Math.min(...ratios).toFixed(1)}-${Math.max(...ratios).toFixed(1)}`;
       const comparison =

@@ -16,6 +16,7 @@ import {
 import type { Lifecycle, Logger } from '@stride/service';
 import { AgentTable } from './agent-table.ts';
 import { FileServer } from './files/file-server.ts';
+import { HotFiles } from './files/hot-files.ts';
 import { addGridRoutes } from './grid-routes.ts';
 import { addMetrics } from './metrics.ts';
 import type { ProxySettings } from './settings.ts';
@@ -54,7 +55,12 @@ export async function startProxy(
   });
   const downloads = new AbortController();
   const source = downloadSource(settings.gridUrl, settings, gridClient, downloads.signal);
-  const files = new FileServer(server, { cache, source, logger });
+  const files = new FileServer(server, {
+    cache,
+    hotFiles: new HotFiles(fileManagerConfiguration.maxMemoryMb * 2 ** 20),
+    source,
+    logger,
+  });
   const address = { url: '' };
 
   addGridRoutes(server, { settings, logger, client: gridClient, agents, cache, address });

@@ -1,4 +1,4 @@
-import { baseUrl, flag, text, wholeNumber } from '@stride/config';
+import { amount, baseUrl, flag, text, wholeNumber } from '@stride/config';
 import { CACHE_SETTINGS, GRID_CLIENT_SETTINGS, needsKeyStore, SERVICE_SETTINGS } from '@stride/service';
 import * as z from 'zod';
 
@@ -17,7 +17,7 @@ export const proxySettings = z
     agentReleaseTimeout: wholeNumber(0).default(0),
     allowInvalidAgentCertificates: flag.default(false),
     workingDir: text.default('work'),
-    fileManagerConfiguration: z.strictObject(CACHE_SETTINGS).prefault({}),
+    fileManagerConfiguration: z.strictObject({ ...CACHE_SETTINGS, maxMemoryMb: amount.default(128) }).prefault({}),
   })
   .refine(...needsKeyStore);
 

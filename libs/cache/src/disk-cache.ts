@@ -52,7 +52,7 @@ export class DiskCache implements MeasuredCache {
     const { entries, unfinished } = files.scan();
     for (const id of unfinished) this.#removeFiles(id);
     for (const stored of entries.sort((a, b) => a.lastUsedMs - b.lastUsedMs)) {
-      this.#add({ ...stored, pins: 0, discarded: false });
+      this.#add(Object.assign(stored, { pins: 0, discarded: false }));
     }
     this.sweep();
     const stopSweeping = every(options.sweepEveryMs, () => this.sweep());

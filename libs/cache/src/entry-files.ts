@@ -24,12 +24,14 @@ export class EntryFiles {
   }
 
   directoryOf(id: string): string {
-    return path.join(this.root, id);
+    // `path.join` would take a quarter of the time that a large cache needs to open.
+    return this.root + path.sep + id;
   }
 
   /** The published entries, and the ids of what a kill left unfinished. Files of others are in neither. */
   scan(): { entries: StoredEntry[]; unfinished: string[] } {
-    const ids = new Set(fs.readdirSync(this.root).flatMap((name) => OWN_NAME.exec(name)?.[1] ?? []));
+    const ids = new Set<string>();
+    for (const name of fs.readdirSync(this.root)) if (OWN_NAME.test(name)) ids.add(name.slice(0, ID_LENGTH));
     const entries: StoredEntry[] = [];
     const unfinished: string[] = [];
     for (const id of ids) {
@@ -41,7 +43,7 @@ export class EntryFiles {
   }
 
   create(): string {
-    const id = randomBytes(10).toString('hex');
+    const id = randomBytes(ID_LENGTH / 2).toString('hex');
     fs.mkdirSync(this.directoryOf(id), { recursive: true });
     return id;
   }
@@ -72,16 +74,21 @@ export class EntryFiles {
   }
 
   #read(id: string): StoredEntry | undefined {
+    let descriptor: number | undefined;
     try {
-      const marker: unknown = JSON.parse(fs.readFileSync(this.#markerOf(id), 'utf8'));
+      descriptor = fs.openSync(this.#markerOf(id), 'r');
+      const marker: unknown = JSON.parse(fs.readFileSync(descriptor, 'utf8'));
       if (!isObject(marker)) return undefined;
       const { kind, names, bytes, meta } = marker;
       if (typeof kind !== 'string' || !Array.isArray(names) || typeof bytes !== 'number') return undefined;
-      return { id, kind, names: names.map(String), bytes, meta, lastUsedMs: fs.statSync(this.#markerOf(id)).mtimeMs };
+      return { id, kind, names: names.map(String), bytes, meta, lastUsedMs: fs.fstatSync(descriptor).mtimeMs };
     } catch {
       return undefined;
+    } finally {
+      if (descriptor !== undefined) fs.closeSync(descriptor);
     }
   }
 }
 
-const OWN_NAME = /^([0-9a-f]{20})(?:\.json(?:\.tmp)?)?$/;
+const ID_LENGTH = 20;
+const OWN_NAME = /^[0-9a-f]{20}(?:\.json(?:\.tmp)?)?$/;

@@ -3,7 +3,7 @@ import type { Hash } from 'node:crypto';
 import { describeError, errorCode, InputError, NOT_DELIVERED_HEADER, StrideError } from '@stride/protocol';
 import type { FileVersion } from '@stride/protocol';
 import type { PeerClient, StreamedReply } from '@stride/service';
-import { pause } from '@stride/system';
+import { noteGarbage, pause } from '@stride/system';
 import { CHECKSUM_FIELD, parseChecksum, wrongChecksum } from './checksum.ts';
 import { parseDisposition } from './content-disposition.ts';
 import type { ServedAs } from './content-disposition.ts';
@@ -131,6 +131,7 @@ export class IncomingFile {
       const chunk = this.#withoutRepeated(next.value);
       this.#hash?.update(chunk);
       this.#offset += chunk.length;
+      noteGarbage(next.value.length);
       if (chunk.length > 0) return chunk;
     }
     return undefined;

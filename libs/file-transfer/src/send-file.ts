@@ -10,7 +10,7 @@ export interface OutgoingFile {
   /** The offset of the first chunk. */
   from: number;
   /** A chunk is good only until the next is asked for. */
-  chunks: AsyncIterable<Buffer>;
+  chunks: AsyncIterable<Buffer> | Buffer;
   /** Asked after the last chunk, if the head has no checksum. */
   lateChecksum?: () => string | undefined;
   disposition?: string;
@@ -22,7 +22,7 @@ const CHUNK_BYTES = 512 * 1024;
 /** Reading this much costs less than handing it to another thread. */
 const SMALL_BYTES = 128 * 1024;
 const HELD_BACK_BYTES = 1024;
-const MOST_SPARE_BUFFERS = 16;
+const MOST_SPARE_BUFFERS = 64;
 
 const read = promisify(fs.read);
 const spareBuffers: Buffer[] = [];
@@ -42,7 +42,6 @@ export function takesTrailers({ headers }: IncomingMessage): boolean {
 export async function sendFile(response: ServerResponse, file: OutgoingFile): Promise<void> {
   const { head, from, chunks, lateChecksum, disposition = formatDisposition(head) } = file;
   const hasTrailer = head.sha256 === undefined && takesTrailers(response.req);
-  response.setTimeout(STALLED_AFTER_MS, () => response.destroy());
   response.writeHead(from > 0 ? 206 : 200, {
     'content-type': 'application/octet-stream',
     'content-disposition': disposition,
@@ -54,8 +53,10 @@ export async function sendFile(response: ServerResponse, file: OutgoingFile): Pr
   let onWritten = (_error?: unknown) => {};
   // A write to a closed connection may never call back.
   response.once('close', () => onWritten());
+  if (Buffer.isBuffer(chunks) && chunks.length <= SMALL_BYTES) return void response.end(chunks);
+  response.setTimeout(STALLED_AFTER_MS, () => response.destroy());
   try {
-    for await (const chunk of chunks) {
+    for await (const chunk of Buffer.isBuffer(chunks) ? [chunks] : chunks) {
       if (response.destroyed) return;
       await new Promise<unknown>((resolve) => response.write(chunk, (onWritten = resolve)));
     }

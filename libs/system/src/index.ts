@@ -6,3 +6,4 @@ export * from './reaper.ts';
 export * from './stop-signal.ts';
 export * from './time.ts';
 export * from './tree-guard.ts';
+export * from './garbage.ts';

@@ -5,6 +5,7 @@ import path from 'node:path';
 import type { Lease } from '@stride/cache';
 import { holdingBackEnd, readChunks, resumeOffset, sendFile, wrongChecksum } from '@stride/file-transfer';
 import type { ServedAs } from '@stride/file-transfer';
+import type { HotFiles } from './hot-files.ts';
 
 export interface CachedFile extends ServedAs {
   size: number;
@@ -21,39 +22,43 @@ export function markChecked(meta: CachedFile, descriptor: number): void {
   checkedAt.set(meta, fs.fstatSync(descriptor).ctimeMs);
 }
 
-/** Opens an entry's file. One that is missing or has another size is discarded. */
-export function openCachedFile(lease: Lease<CachedFile>): { descriptor: number; isChecked: boolean } | undefined {
+/** Sends an entry's file. If it is missing or has another size, the entry is discarded and this returns undefined. */
+export function sendCachedFile(
+  response: ServerResponse,
+  lease: Lease<CachedFile>,
+  hotFiles: HotFiles,
+): Promise<void> | undefined {
+  const { meta: head } = lease;
+  const from = resumeOffset(response.req, head.size);
+  const sent = hotFiles.with(head.sha256, (bytes) => sendFile(response, { head, from, chunks: bytes.subarray(from) }));
+  if (sent) return sent;
   const file = path.join(lease.directory, CONTENT);
   const stats = fs.statSync(file, { throwIfNoEntry: false });
-  if (stats?.size === lease.meta.size)
-    return { descriptor: fs.openSync(file, 'r'), isChecked: checkedAt.get(lease.meta) === stats.ctimeMs };
-  lease.discard();
-  return undefined;
+  if (stats?.size !== head.size) {
+    lease.discard();
+    return undefined;
+  }
+  const isChecked = checkedAt.get(head) === stats.ctimeMs;
+  if (isChecked) hotFiles.noteUse(head, file);
+  const descriptor = fs.openSync(file, 'r');
+  const stored = readChunks(descriptor, from, head.size);
+  // Whoever resumes has the start, and checks the whole.
+  const chunks = isChecked || from > 0 ? stored : holdingBackEnd(checking(stored, lease, descriptor));
+  return sendFile(response, { head, from, chunks }).finally(() => fs.closeSync(descriptor));
 }
 
 /** Step's agents check nothing, so a file that a power cut or a stray write may have damaged is checked on its way. */
-export async function sendCachedFile(
-  response: ServerResponse,
+async function* checking(
+  chunks: AsyncIterable<Buffer>,
   lease: Lease<CachedFile>,
-  { descriptor, isChecked }: { descriptor: number; isChecked: boolean },
-): Promise<void> {
-  const { meta: head } = lease;
-  const from = resumeOffset(response.req, head.size);
-  const chunks = readChunks(descriptor, from, head.size);
-  async function* checking() {
-    const hash = createHash('sha256');
-    for await (const chunk of chunks) {
-      hash.update(chunk);
-      yield chunk;
-    }
-    if (hash.digest('hex') === head.sha256) return markChecked(head, descriptor);
-    lease.discard();
-    throw wrongChecksum();
+  descriptor: number,
+): AsyncGenerator<Buffer> {
+  const hash = createHash('sha256');
+  for await (const chunk of chunks) {
+    hash.update(chunk);
+    yield chunk;
   }
-  try {
-    // Whoever resumes has the start, and checks the whole.
-    await sendFile(response, { head, from, chunks: isChecked || from > 0 ? chunks : holdingBackEnd(checking()) });
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  if (hash.digest('hex') === lease.meta.sha256) return markChecked(lease.meta, descriptor);
+  lease.discard();
+  throw wrongChecksum();
 }

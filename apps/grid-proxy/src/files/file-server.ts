@@ -15,12 +15,14 @@ import { describeError, InputError } from '@stride/protocol';
 import type { FileVersion } from '@stride/protocol';
 import { answerItself } from '@stride/relay';
 import type { Logger, Server } from '@stride/service';
-import { openCachedFile, sendCachedFile } from './cached-file.ts';
+import { sendCachedFile } from './cached-file.ts';
 import type { CachedFile } from './cached-file.ts';
+import type { HotFiles } from './hot-files.ts';
 import { SharedDownload } from './shared-download.ts';
 
 interface Parts {
   cache: DiskCache;
+  hotFiles: HotFiles;
   source: DownloadSource;
   logger: Logger;
 }
@@ -50,9 +52,9 @@ export class FileServer {
     const name = cacheNameOf(wanted);
     const lease = this.#shelf.find(name);
     try {
-      const opened = lease && openCachedFile(lease);
-      if (opened) this.counts.cached++;
-      if (opened) return await sendCachedFile(response, lease, opened);
+      const sent = lease && sendCachedFile(response, lease, this.#parts.hotFiles);
+      if (sent) this.counts.cached++;
+      if (sent) return await sent;
     } finally {
       lease?.release();
     }
