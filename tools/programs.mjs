@@ -8,6 +8,8 @@ const PACKAGES = {
   dockerd: { apt: 'docker.io' },
   iptables: { apt: 'iptables' },
   ip: { apt: 'iproute2' },
+  tini: { apt: 'tini' },
+  openssl: { apt: 'openssl' },
 };
 
 export function locate(program) {

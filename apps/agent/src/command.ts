@@ -14,10 +14,11 @@ const PROPERTY = /^property\.(.+)/i;
 /** `stride agent`. Resolves when the agent has stopped. */
 export async function runAgentCommand(args: readonly string[]): Promise<void> {
   const parsed = parseServiceArguments(args, OVERRIDABLE);
-  const { settings, usedVariables, unusedNames } = loadConfig(agentSettings, parsed, (data) =>
+  const { settings, usedVariables, unusedNames, warnings } = loadConfig(agentSettings, parsed, (data) =>
     withOverrides(data, parsed),
   );
   const logger = createServiceLogger(settings.logging);
+  for (const warning of warnings) logger.warn(warning);
   // Only a warning, since Step's agents take any name.
   for (const name of unusedNames.filter((other) => !PROPERTY.test(other)))
     logger.warn(`-${name}= has no effect: it is no override, and the file has no placeholder \${${name}}.`);

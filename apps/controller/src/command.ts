@@ -10,11 +10,12 @@ const OVERRIDABLE = ['port', 'url', 'bindAddress', 'dataDir', 'redisUrl'];
 export async function runControllerCommand(args: readonly string[]): Promise<void> {
   const parsed = parseServiceArguments(args, OVERRIDABLE);
   const withOverrides = (data: Record<string, unknown>) => ({ ...data, ...parsed.overrides });
-  const { settings, ignored, unusedNames } = parsed.file?.endsWith('.properties')
+  const { settings, ignored, unusedNames, warnings } = parsed.file?.endsWith('.properties')
     ? { ...loadStepProperties(parsed.file, withOverrides), unusedNames: parsed.otherNames }
     : { ...loadConfig(controllerSettings, parsed, withOverrides), ignored: [] };
   refuseUnusedNames(unusedNames, OVERRIDABLE);
   const logger = createServiceLogger(settings.logging);
+  for (const warning of warnings) logger.warn(warning);
   if (ignored.length > 0) logger.info(`These keys have no counterpart here, and are ignored: ${ignored.join(', ')}.`);
 
   const lifecycle = new Lifecycle();

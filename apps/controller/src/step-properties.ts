@@ -1,4 +1,4 @@
-import { readText } from '@stride/config';
+import { layOver, readText, settingsFromEnvironment } from '@stride/config';
 import { InputError, isObject } from '@stride/protocol';
 import { getProperties } from 'properties-file';
 import { controllerSettings } from './settings.ts';
@@ -30,7 +30,7 @@ const OWN_PREFIX = 'stride.';
 export function loadStepProperties(
   file: string,
   adjust: (data: Record<string, unknown>) => Record<string, unknown>,
-): { settings: ControllerSettings; ignored: string[] } {
+): { settings: ControllerSettings; ignored: string[]; warnings: string[] } {
   const data: Record<string, unknown> = {};
   const origins = new Map<string, string>();
   const ignored: string[] = [];
@@ -40,8 +40,10 @@ export function loadStepProperties(
     if (key) origins.set(key, name);
     else if (name.startsWith('grid.')) ignored.push(name);
   }
-  const result = controllerSettings.safeParse(adjust(data));
-  if (result.success) return { settings: result.data, ignored };
+  const environment = settingsFromEnvironment(controllerSettings);
+  for (const [key, variable] of environment.origins) origins.set(key, variable);
+  const result = controllerSettings.safeParse(adjust(layOver(data, environment.data)));
+  if (result.success) return { settings: result.data, ignored, warnings: environment.warnings };
   const problems = result.error.issues.flatMap((issue) =>
     issue.code === 'unrecognized_keys'
       ? issue.keys.map(

@@ -4,20 +4,25 @@ import { startProxy } from './proxy.ts';
 import { proxySettings } from './settings.ts';
 
 /** What a proxy started without a file uses. */
-const WITHOUT_FILE = { gridUrl: 'http://localhost:8081', gridProxyPort: 8082 };
+const WITHOUT_FILE = { gridUrl: 'http://localhost:8081' };
+const USUAL_PORT = 8082;
 const OVERRIDABLE = ['gridUrl', 'gridProxyName', 'gridProxyPort', 'gridProxyHost', 'gridProxyUrl', 'workingDir'];
 
 /** `stride proxy`. Resolves when the proxy has stopped. */
 export async function runProxyCommand(args: readonly string[]): Promise<void> {
   const parsed = parseServiceArguments(args, OVERRIDABLE);
-  const { settings, unusedNames } = loadConfig(proxySettings, parsed, (data) => ({
+  const { settings, unusedNames, warnings } = loadConfig(proxySettings, parsed, (data) => ({
     ...(parsed.file === undefined && WITHOUT_FILE),
     ...data,
     ...parsed.overrides,
   }));
   refuseUnusedNames(unusedNames, OVERRIDABLE);
+  if (parsed.file === undefined && !new URL(settings.gridProxyUrl ?? 'http://proxy').port)
+    settings.gridProxyPort ??= USUAL_PORT;
+  const logger = createServiceLogger(settings.logging);
+  for (const warning of warnings) logger.warn(warning);
   const lifecycle = new Lifecycle();
-  const stop = await startProxy(settings, createServiceLogger(settings.logging), lifecycle);
+  const stop = await startProxy(settings, logger, lifecycle);
   await lifecycle.untilAskedToStop();
   await stop();
 }

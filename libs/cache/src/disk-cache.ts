@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { errorCode, StrideError } from '@stride/protocol';
-import { every, listTree, lockDirectory, pause } from '@stride/system';
+import { every, FOREIGN_OWNER_TTL_MS, listTree, lockDirectory, pause } from '@stride/system';
 import type { CacheOptions, Fill, Lease, MeasuredCache, Room, Shelf } from './cache-types.ts';
 import { diskSpace } from './disk-space.ts';
 import { EntryFiles } from './entry-files.ts';
@@ -36,10 +36,11 @@ export class DiskCache implements MeasuredCache {
 
   static async open(options: CacheOptions): Promise<DiskCache> {
     const files = new EntryFiles(options.directory);
-    for (const deadline = Date.now() + (options.lockWaitMs ?? 0); ; await pause(50)) {
+    for (const startMs = Date.now(); ; await pause(50)) {
       const lock = await lockDirectory(files.root);
       if (lock.kind === 'locked') return new DiskCache(options, files, lock.unlock);
-      if (Date.now() < deadline) continue;
+      // A container that was killed and started again cannot see that its former self is dead.
+      if (Date.now() - startMs < (options.lockWaitMs ?? 0) + (lock.isForeign ? FOREIGN_OWNER_TTL_MS : 0)) continue;
       throw new StrideError('CACHE_IN_USE', `The cache in ${options.directory} is in use by ${lock.owner}.`, {
         hint: 'Stop that process, or give this one a workingDir of its own.',
       });

@@ -1,3 +1,4 @@
+export * from './environment.ts';
 export * from './fields.ts';
 export * from './load-config.ts';
 export type { ScalarRule } from './parse-yaml.ts';

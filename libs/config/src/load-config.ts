@@ -1,5 +1,6 @@
 import { InputError, isObject } from '@stride/protocol';
 import type * as z from 'zod';
+import { layOver, settingsFromEnvironment } from './environment.ts';
 import { throwIfAny } from './problems.ts';
 import { readText } from './read-text.ts';
 import { YamlSource } from './yaml-source.ts';
@@ -53,6 +54,7 @@ export interface LoadedConfig<Settings> {
   usedVariables: string[];
   /** The names of the arguments that filled none, and are no override. */
   unusedNames: string[];
+  warnings: string[];
 }
 
 // `${name}` is no valid YAML inside braces, so it is parsed as private-use characters that keep its width.
@@ -61,7 +63,8 @@ const MASKED = /\uE000\uE000([\w.-]+)\uE001/g;
 
 /**
  * Reads a service's YAML or JSON file, fills its placeholders from the arguments and the environment, and checks it.
- * A value is filled in after parsing, so it stays text whatever it holds. `adjust` then applies overrides.
+ * A value is filled in after parsing, so it stays text whatever it holds. `STRIDE_*` variables beat the file, and
+ * `adjust` then applies overrides.
  */
 export function loadConfig<Schema extends z.ZodType>(
   schema: Schema,
@@ -69,7 +72,7 @@ export function loadConfig<Schema extends z.ZodType>(
   adjust: (data: Record<string, unknown>) => Record<string, unknown>,
 ): LoadedConfig<z.output<Schema>> {
   const content = file === undefined ? '' : readText(file);
-  const source = new YamlSource(file ?? 'arguments', content.replace(PLACEHOLDER, '\uE000\uE000$1\uE001'));
+  const source = new YamlSource(file ?? 'configuration', content.replace(PLACEHOLDER, '\uE000\uE000$1\uE001'));
   const usedVariables: string[] = [];
   const unused = new Set(otherNames);
 
@@ -100,8 +103,18 @@ export function loadConfig<Schema extends z.ZodType>(
 
   const data = fill(source.data ?? {}, []);
   throwIfAny(source.problems);
-  const settings = source.check(schema, isObject(data) ? adjust(data) : data, []);
+  const environment = settingsFromEnvironment(schema);
+  const all = isObject(data) ? adjust(layOver(data, environment.data)) : data;
+  for (const { path, message } of schema.safeParse(all).error?.issues ?? []) {
+    const [, variable] = [...environment.origins].find(([key]) => `${path.join('.')}.`.startsWith(`${key}.`)) ?? [];
+    if (variable)
+      throw new InputError(
+        'BAD_VARIABLE',
+        `${variable}: '${path.join('.')}' ${message.replace(/^([A-Z])/, 'is wrong. $1')}.`,
+      );
+  }
+  const settings = source.check(schema, all, []);
   throwIfAny(source.problems);
   if (settings === undefined) throw new InputError('INVALID_FILE', `${file} holds no configuration.`);
-  return { settings, usedVariables, unusedNames: [...unused] };
+  return { settings, usedVariables, unusedNames: [...unused], warnings: environment.warnings };
 }

@@ -115,7 +115,12 @@ export class AgentClient {
 
   async release(grant: Grant): Promise<void> {
     const timeoutMs = this.#options.releaseTimeoutMs ?? RELEASE_TIMEOUT_MS;
-    const reply = await this.#sendPatiently({ method: 'GET', ...onToken(grant, 'release'), timeoutMs });
+    const request = { method: 'GET', ...onToken(grant, 'release'), timeoutMs };
+    const reply = await this.#sendPatiently(request).catch(async (error: unknown) => {
+      // A proxy that died may have taken the request with it. How the session ended is unknown, but it must end.
+      if (errorCode(error) === 'AGENT_SILENT' && this.#isRelayed) await this.#sendPatiently(request).catch(() => {});
+      throw error;
+    });
     if (!isSuccess(reply)) throw new StrideError('RELEASE_FAILED', reply.body || describeReply(reply));
   }
 
@@ -132,6 +137,11 @@ export class AgentClient {
     const path = `/execution/${executionId}/end`;
     const reply = await this.#send({ method: 'POST', path, lease: NO_LEASE, timeoutMs: RELEASE_TIMEOUT_MS });
     if (reply.status === 500) throw new StrideError('RELEASE_FAILED', reply.body);
+  }
+
+  /** Only a relay gives an agent a URL with a path. */
+  get #isRelayed(): boolean {
+    return new URL(this.#agent.agentUrl).pathname !== '/';
   }
 
   /** A session cannot go elsewhere, so its requests wait for a proxy that restarts or a tunnel that was cut. */
@@ -155,8 +165,7 @@ export class AgentClient {
     try {
       reply = await client.send({ method, peer, path, json, headers, signal: this.#lost.signal }, timeoutMs);
     } catch (cause) {
-      // Only a proxy gives an agent a URL with a path.
-      const unsent = new URL(this.#agent.agentUrl).pathname === '/' ? 'AGENT_UNREACHABLE' : 'RELAY_UNAVAILABLE';
+      const unsent = this.#isRelayed ? 'RELAY_UNAVAILABLE' : 'AGENT_UNREACHABLE';
       const message = `The agent at ${this.#agent.agentUrl} did not answer: ${describeError(cause)}.`;
       throw this.loss ?? new StrideError(cause instanceof NotSent ? unsent : 'AGENT_SILENT', message, { cause });
     }

@@ -42,13 +42,15 @@ export function exposureOf(
 }
 
 /** Whether a request comes from elsewhere, or from a web page of another site that is open on this machine. */
-export function isFromStranger({ socket, headers }: Pick<IncomingMessage, 'socket' | 'headers'>): boolean {
+export function isFromStranger({ socket, headers, url }: Pick<IncomingMessage, 'socket' | 'headers' | 'url'>): boolean {
   const { host = '', origin } = headers;
+  // A link from anywhere may open the console's page, which holds no data.
+  const isLink = url === '/' && headers['sec-fetch-dest'] === 'document';
   const isOtherSite =
     (origin !== undefined && origin.replace(/^https?:\/\//, '') !== host) ||
     !['none', 'same-origin'].includes(String(headers['sec-fetch-site'] ?? 'none'));
   // A page can make its own name resolve to loopback, and then gives itself away by the Host header.
-  return isOtherSite || !isLoopback(socket.remoteAddress ?? '') || !isLoopback(host.replace(/:\d+$/, ''));
+  return (isOtherSite && !isLink) || !isLoopback(socket.remoteAddress ?? '') || !isLoopback(host.replace(/:\d+$/, ''));
 }
 
 /** The URL of a host and port. A host that stands for every interface becomes the machine's name. */

@@ -10,3 +10,4 @@ export * from './exposure.ts';
 export * from './lifecycle.ts';
 export { refuseUpgrade } from './upgrades.ts';
 export type { Upgrade } from './upgrades.ts';
+export * from './run-alone.ts';

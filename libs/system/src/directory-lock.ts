@@ -7,7 +7,7 @@ import { sha256 } from './file-tree.ts';
 import { startTime } from './process-info.ts';
 import { every, pause } from './time.ts';
 
-export type LockOutcome = { kind: 'locked'; unlock: () => void } | { kind: 'taken'; owner: string };
+export type LockOutcome = { kind: 'locked'; unlock: () => void } | { kind: 'taken'; owner: string; isForeign: boolean };
 
 /** Every folder in which Stride keeps state of its own holds this. */
 export const OWNERS = '.stride-owners';
@@ -32,7 +32,7 @@ export async function lockDirectory(directory: string): Promise<LockOutcome> {
     if (rival === undefined) break;
     fs.rmSync(file);
     // Two contenders can see each other and both step back.
-    if (attempt === 3) return { kind: 'taken', owner: describeOwner(rival) };
+    if (attempt === 3) return { kind: 'taken', owner: describeOwner(rival), isForeign: !rival.includes(machineId()) };
     await pause(1 + Math.random() * 10);
   }
   const stopTouching = every(TOUCH_MS, () => fs.utimes(file, new Date(), new Date(), () => {}));

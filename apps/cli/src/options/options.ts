@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import type { PlanFilters } from '@stride/automation-package';
-import { readText } from '@stride/config';
+import { readText, readVariable, variableNameOf } from '@stride/config';
 import { InputError, nearest } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
 import { getProperties } from 'properties-file';
@@ -16,7 +16,7 @@ interface Setting {
 
 const SECRET_OPTIONS = ['token', 'executionParameters'];
 
-/** The options in force: those of `~/stepcli.properties`, of each `-c` file and of the command line. The later wins. */
+/** The options in force: those of `~/stepcli.properties`, `-c` files, the environment and the command line. The later wins. */
 export class Options {
   readonly #settings: Setting[];
 
@@ -25,6 +25,7 @@ export class Options {
     const files = [...(existsSync(home) ? [home] : []), ...textsOf(config)];
     this.#settings = [
       ...files.flatMap((file) => readOptionFile(file, terminal)),
+      ...readEnvironment(),
       ...Object.entries(commandLine).flatMap(([name, values]) =>
         textsOf(values).map((value) => ({ name, value, origin: 'the command line' })),
       ),
@@ -100,6 +101,14 @@ export class Options {
   #last(name: string): Setting | undefined {
     return this.#settings.findLast((setting) => setting.name === name);
   }
+}
+
+function readEnvironment(): Setting[] {
+  return [...new Set(fileOptions().map((option) => option.attributeName()))].flatMap((name) => {
+    const origin = variableNameOf([name]);
+    const value = readVariable(origin);
+    return value === undefined ? [] : { name, value, origin };
+  });
 }
 
 function readOptionFile(file: string, terminal: Terminal): Setting[] {

@@ -1,0 +1,4 @@
+import { runAlone } from '@stride/service';
+import { runControllerCommand } from './command.ts';
+
+await runAlone(runControllerCommand);

@@ -1,0 +1,4 @@
+import { runAlone } from '@stride/service';
+import { runProxyCommand } from './command.ts';
+
+await runAlone(runProxyCommand);

@@ -1,0 +1,21 @@
+/** What every bundle for Node is built with. */
+export const FOR_NODE = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  // It has a native binary, so it is the one dependency that is installed and not bundled.
+  external: ['esbuild'],
+  // Less text is faster to load. Names are kept for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 400,
+  logLevel: 'warning',
+};
+
+/** CommonJS dependencies need `require`, which a module lacks. */
+export const AS_MODULE = {
+  format: 'esm',
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+};
