@@ -101,7 +101,7 @@ services:
       <<: *health
       test: [CMD, node, -e, "http.get('http://127.0.0.1:8083/registered', (r) => process.exit(+(r.statusCode > 200)))"]
 
-  # docker compose run --rm cli ap execute --package=examples/web-shop
+  # docker compose run --rm cli ap execute --package=examples/web-shop -ep shareShop=true
   cli:
     profiles: [cli]
     build: { <<: *build, target: cli }

@@ -58,7 +58,7 @@ export const test = base.extend({
   },
 });
 
-function connect(run, registration, secret) {
+export function connect(run, registration, secret) {
   const { agentUrl: url } = registration.agentRef;
   const request = async (route, { headers, ...options } = {}) => {
     const authorization = secret ? { authorization: bearer(secret) } : {};

@@ -19,7 +19,7 @@ const PRODUCTS: Product[] = [
 
 type Answer = [status: number, body: object, cookie?: string];
 
-export async function startShop(): Promise<{ url: string; close(): void }> {
+export async function startShop(host: string): Promise<{ url: string; close(): void }> {
   /** By visit, the price of each line in its cart. */
   const carts = new Map<string, number[]>();
   let orders = 0;
@@ -61,7 +61,7 @@ export async function startShop(): Promise<{ url: string; close(): void }> {
     response.writeHead(status, { 'content-type': 'application/json', ...(cookie && { 'set-cookie': cookie }) });
     response.end(JSON.stringify(body));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(0, host), 'listening');
   const address = server.address();
-  return { url: `http://127.0.0.1:${typeof address === 'object' ? address?.port : ''}`, close: () => server.close() };
+  return { url: `http://${host}:${typeof address === 'object' ? address?.port : ''}`, close: () => server.close() };
 }
