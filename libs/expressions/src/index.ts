@@ -1,0 +1,7 @@
+export { ExpressionError } from './errors.ts';
+export { parseExpression } from './expression.ts';
+export { fromJson, JsonView, toInput, toJson } from './values/json.ts';
+export { isNumeric, toDouble, wholeNumberValue } from './values/numbers.ts';
+export { toText, typeName } from './values/text.ts';
+export { HostObject } from './values/value.ts';
+export type { Expression, Value, Variables } from './values/value.ts';
