@@ -28,6 +28,8 @@ const EXECUTE: Entry[] = [
   ['--includeCategories <names>', 'run only plans that have one of these categories'],
   ['--excludeCategories <names>', 'leave out plans that have one of these categories'],
   ['--executionParameters <k=v>', 'a property for every keyword; repeat it, or write a=1|b=2 (also -ep)'],
+  ['--reportType <type>', 'junit, aggregated, json or html, optionally with ;output=file,stdout; repeatable'],
+  ['--reportDir <path>', 'where reports are written (default: reports)'],
   ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
   ['--localAgentMaxTokens <count>', 'local: how many sessions run at once (default: 5)'],
   ['--localAgentStartTimeout <seconds>', 'local: how long the agent may take to start (default: 60)'],
@@ -36,8 +38,6 @@ const EXECUTE: Entry[] = [
   ['--wrapIntoTestSet', 'remote: run all plans as one test set'],
   ['--numberOfThreads <count>', 'remote: the threads of that test set (default: 1)'],
   ['--stepUser <name>', 'remote: run on behalf of this user'],
-  ['--reportType <type>'],
-  ['--reportDir <path>'],
   ['--localAgentNode <path>'],
   ['--localAgentJava <path>'],
   ['--localAgentDotNet <path>'],
@@ -68,7 +68,14 @@ const LISTS = {
   resume: [...CONTROLLER, ALL, JSON_OUTPUT, ...COMMON],
 } satisfies Record<string, Entry[]>;
 
-const REPEATABLE = ['config', 'executionParameters', 'tokenSelectionCriteria', 'plansAttributes', 'keywordsAttributes'];
+const REPEATABLE = [
+  'config',
+  'reportType',
+  'executionParameters',
+  'tokenSelectionCriteria',
+  'plansAttributes',
+  'keywordsAttributes',
+];
 
 export function optionsOf(command: keyof typeof LISTS): Option[] {
   const entries: Entry[] = LISTS[command];

@@ -50,6 +50,12 @@ export class Options {
     return this.#last(name)?.value || undefined;
   }
 
+  /** The values of a repeatable option, from the last place that gives any. */
+  list(name: string): string[] {
+    const origin = this.#last(name)?.origin;
+    return this.#settings.flatMap((one) => (one.name === name && one.origin === origin && one.value) || []);
+  }
+
   flag(name: string): boolean {
     const value = this.text(name)?.trim().toLowerCase() ?? 'false';
     if (value !== 'true' && value !== 'false') throw this.invalid(name, 'true or false');
