@@ -5,6 +5,7 @@ import { run } from './dependencies.mjs';
 
 const PACKAGES = {
   'redis-server': { apt: 'redis-server', brew: 'redis' },
+  chromium: { apt: 'chromium' },
   dockerd: { apt: 'docker.io' },
   iptables: { apt: 'iptables' },
   ip: { apt: 'iproute2' },
