@@ -3,4 +3,5 @@ export * from './load-config.ts';
 export type { ScalarRule } from './parse-yaml.ts';
 export * from './problems.ts';
 export * from './read-text.ts';
+export * from './source.ts';
 export * from './yaml-source.ts';

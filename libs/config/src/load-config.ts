@@ -2,8 +2,8 @@ import { InputError, isObject } from '@stride/protocol';
 import type * as z from 'zod';
 import { throwIfAny } from './problems.ts';
 import { readText } from './read-text.ts';
+import type { Path } from './source.ts';
 import { YamlSource } from './yaml-source.ts';
-import type { Path } from './yaml-source.ts';
 
 export interface ServiceArguments {
   file: string | undefined;
