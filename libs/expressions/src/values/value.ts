@@ -1,4 +1,5 @@
 import type { JsonValue } from '@stride/protocol';
+import type { ExpressionError } from '../errors.ts';
 import type { Decimal } from './decimal.ts';
 
 /**
@@ -89,6 +90,8 @@ export interface Expression {
   readonly source: string;
   /** The variables that it may read. Those it only reaches through `binding` are not among them. */
   readonly variableNames: readonly string[];
+  /** Calls of methods that no type has, given the names of those that the caller's host objects add. */
+  unknownMethods(hostMethods: readonly string[]): ExpressionError[];
   /** Throws an `ExpressionError`. */
   evaluate(variables: Variables): Value;
 }
