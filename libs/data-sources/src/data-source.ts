@@ -1,4 +1,5 @@
 import type { Value } from '@stride/expressions';
+import type { Copies } from './copies.ts';
 
 /** A data source with its fields evaluated. `file` is absolute, and `name` is what messages call it. */
 export type SourceSettings =
@@ -36,6 +37,8 @@ export interface SqlSettings {
   password: string;
   query: string;
   writePKey: string;
+  /** False forbids writing. */
+  forWrite?: boolean | undefined;
 }
 
 /** An open source. Reading never waits, so that an expression can do it and parallel threads need no lock. */
@@ -46,5 +49,15 @@ export interface DataSource {
   close(): Promise<void>;
   /** Starts over. */
   reset(): void;
+  /** Says that `reset` will be called at the end, for a source that must get ready for it. */
+  expectResets?(): void;
   addRow?(cells: Map<string, string>): void;
+}
+
+/** What the sources of one execution share. */
+export interface Surroundings {
+  copies: Copies;
+  /** Hands over work that the step which started it must wait for. */
+  defer: (work: Promise<void>) => void;
+  signal: AbortSignal | undefined;
 }

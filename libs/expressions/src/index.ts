@@ -5,3 +5,5 @@ export { isNumeric, toDouble, wholeNumberValue } from './values/numbers.ts';
 export { toText, typeName } from './values/text.ts';
 export { HostObject } from './values/value.ts';
 export type { Expression, Value, Variables } from './values/value.ts';
+export { parseJson, printJson } from './library/json-text.ts';
+export { any, int, map, Methods, text } from './values/methods.ts';

@@ -65,7 +65,7 @@ export const ITERATION_METHODS = new Methods<Value>((define) => {
     itemsOf(self).forEach((item, index) => apply(body, item, [], [index]));
     return self;
   });
-  define('collect', [optional(closure)], each);
+  define('collect', [optional(closure)], (self, body) => each(self, body));
   define('collectMany', [closure], (self, body) =>
     each(self, body).reduce<Value[]>((all, part) => append(all, collectionItems(part) ?? [part]), []));
   define('collectEntries', [optional(closure)], (self, body) => mapOf(each(self, body).flatMap(entriesIn)));

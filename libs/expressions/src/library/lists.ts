@@ -84,7 +84,7 @@ export const LIST_METHODS = new Methods<Value[]>((define) => {
   define('shuffled', [], (list) => shuffle([...list]));
   define('sort toSorted', [optional(closure)], (list, by) => list.toSorted(comparator(by)));
   define('sort', [flag, optional(closure)], (list, _, by) => list.toSorted(comparator(by)));
-  define('unique toUnique', [optional(closure)], unique);
+  define('unique toUnique', [optional(closure)], (list, by) => unique(list, by));
   define('unique', [flag, optional(closure)], (list, _, by) => unique(list, by));
   define('withIndex', [], (list) => list.map((item, index) => [item, index]));
   define('step', [positive], (list, step) => list.filter((_, index) => index % step === 0));
@@ -149,9 +149,9 @@ export const CHANGING_LIST_METHODS = new Methods<Value[]>((define) => {
   define('retainAll', [closure], (list, test) => keep(list, (item) => isTrue(test.invoke(item))));
   define('retainAll', [items], (list, others) => keep(list, (item) => contains(others, item)));
   define('clear', [], (list) => list.splice(0) && null);
-  define('sort', [optional(closure)], sort);
+  define('sort', [optional(closure)], (list, by) => sort(list, by));
   define('sort', [yes, optional(closure)], (list, _, by) => sort(list, by));
-  define('unique', [optional(closure)], makeUnique);
+  define('unique', [optional(closure)], (list, by) => makeUnique(list, by));
   define('unique', [yes, optional(closure)], (list, _, by) => makeUnique(list, by));
   define('shuffle', [], (list) => shuffle(list) && null);
 });

@@ -100,7 +100,7 @@ export const STRING_METHODS = new Methods<string>((define) => {
   define('repeat', [int], (subject, times) => padding(subject.length * checkIndex(times, Infinity), subject));
 
   define('split', [], (subject) => javaArray(tokenize(subject)));
-  define('tokenize', [optional(text)], tokenize);
+  define('tokenize', [optional(text)], (subject, separators) => tokenize(subject, separators));
   define('readLines', [], lines);
   define('toList toCharArray', [], (subject) => subject.split(''));
 

@@ -12,7 +12,7 @@ type Taken<List> = { [Index in keyof List]: List[Index] extends Parameter<infer 
 export type Define<Self> = <List extends Parameter<unknown>[]>(
   names: string,
   parameters: [...List],
-  run: (self: Self, ...args: NoInfer<Taken<List>>) => Value,
+  run: (self: Self, ...args: Taken<List>) => Value,
 ) => void;
 
 interface Overload<Self> {

@@ -1,0 +1,123 @@
+import { InputError } from '@stride/protocol';
+import { Lines, LONGEST_LINE } from '../lines.ts';
+import type { Line } from '../lines.ts';
+import { delimiterOf, guessDelimiter } from './delimiter.ts';
+
+export interface CsvRecord {
+  cells: string[];
+  /** The lines that it was read from. */
+  lines: [Line, ...Line[]];
+}
+
+const SAMPLE_LINES = 20;
+
+/**
+ * Reads CSV as spreadsheets save it, and as Step does where that differs: a quote that opens no well-formed quoted cell
+ * is data. CSV libraries either fail on such a quote or let it swallow the rows after it.
+ */
+export class CsvReader {
+  /** Undefined in a file that has nothing but blank lines. */
+  readonly header: CsvRecord | undefined;
+  /** All that comes before the header. */
+  readonly preamble: string;
+  /** What to write between cells. */
+  readonly separator: string;
+  readonly #lines: Lines;
+  readonly #delimiter: RegExp;
+  #width = 0;
+
+  constructor(file: string, name: string, delimiter: string | undefined) {
+    this.#lines = new Lines(file, name);
+    try {
+      const sample: Line[] = [];
+      let [preamble, declared]: [string, string?] = [''];
+      for (let line; sample.length < SAMPLE_LINES && (line = this.#lines.next());) {
+        const [, separator] = /^"?sep=(.)"?$/i.exec(line.text) ?? [];
+        if (sample.length > 0 || (!separator && /[^\s,;]/.test(line.text))) sample.push(line);
+        else [preamble, declared] = [preamble + line.text + line.end, separator ?? declared];
+      }
+      if (sample[0]?.text.includes('\0'))
+        throw new InputError('BAD_ENCODING', `${name} is not UTF-8 text.`, { hint: 'Save it as UTF-8.' });
+      const written = delimiter || (declared ?? guessDelimiter(sample.map((line) => line.text)));
+      this.#lines.giveBack(sample);
+      this.#delimiter = delimiterOf(written);
+      this.preamble = (this.#lines.hasByteOrderMark ? '\ufeff' : '') + preamble;
+      this.header = this.next();
+      this.#width = this.header?.cells.length ?? 0;
+      this.separator = `${sample[0]?.text} ${written.replace('\\t', '\t')}`.match(this.#delimiter)?.[0] ?? written;
+    } catch (error) {
+      this.#lines.close();
+      throw error;
+    }
+  }
+
+  /** Blank records included. */
+  next(): CsvRecord | undefined {
+    const line = this.#lines.next();
+    if (!line) return undefined;
+    const plain = line.text.split(this.#delimiter);
+    if (!line.text.includes('"')) return { cells: plain, lines: [line] };
+    const record = this.#readQuoted(line);
+    // Two cells that are each just a quote look like one quoted cell. The width of the table tells which is meant.
+    const last = record.lines.at(-1) ?? line;
+    const fitsAlone = (cells: string[]) => cells.length === this.#width && cells.includes('"');
+    if (
+      !fitsAlone(plain) ||
+      (record.cells.length === this.#width && (last === line || !fitsAlone(last.text.split(this.#delimiter))))
+    )
+      return record;
+    this.#lines.giveBack(record.lines.slice(1));
+    return { cells: plain, lines: [line] };
+  }
+
+  hasDelimiter(cell: string): boolean {
+    return cell.search(this.#delimiter) >= 0;
+  }
+
+  close(): void {
+    this.#lines.close();
+  }
+
+  #readQuoted(first: Line): CsvRecord {
+    const record: CsvRecord = { cells: [], lines: [first] };
+    let { text } = first;
+    for (let start = 0; ;) {
+      const quoted = text[start] === '"' ? this.#readQuotedCell(record, start + 1) : undefined;
+      text = (record.lines.at(-1) ?? first).text;
+      const delimiter = this.#findDelimiter(text, quoted?.end ?? start);
+      record.cells.push(quoted?.cell ?? text.slice(start, delimiter?.index));
+      if (!delimiter) return record;
+      start = delimiter.index + delimiter[0].length;
+    }
+  }
+
+  /** Adds the further lines that the cell takes to the record. Undefined if the cell is not well-formed. */
+  #readQuotedCell({ lines }: CsvRecord, from: number): { cell: string; end: number } | undefined {
+    const taken = lines.length;
+    let cell = '';
+    for (let line = lines.at(-1); line && cell.length <= LONGEST_LINE; from = 0) {
+      let close = line.text.indexOf('"', from);
+      while (close >= 0 && line.text[close + 1] === '"') close = line.text.indexOf('"', close + 2);
+      if (close >= 0) {
+        const end = close + 1;
+        if (end < line.text.length && this.#findDelimiter(line.text, end)?.index !== end) break;
+        return { cell: (cell + line.text.slice(from, close)).replaceAll('""', '"'), end };
+      }
+      cell += line.text.slice(from) + line.end;
+      line = this.#lines.next();
+      if (line) lines.push(line);
+    }
+    this.#lines.giveBack(lines.splice(taken));
+    return undefined;
+  }
+
+  #findDelimiter(text: string, from: number): RegExpExecArray | null {
+    this.#delimiter.lastIndex = from;
+    return this.#delimiter.exec(text);
+  }
+}
+
+/** An empty cell that was put in quotes is meant, unless a program quoted a whole row of them. */
+export function isBlank({ cells, lines }: CsvRecord): boolean {
+  return cells.every((cell) => cell.trim() === '') && !(cells.length === 1 && lines[0].text.startsWith('"'));
+}

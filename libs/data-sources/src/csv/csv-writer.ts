@@ -1,0 +1,101 @@
+import type { FileHandle } from 'node:fs/promises';
+import type { Copy } from '../copies.ts';
+import { CsvReader, isBlank } from './csv-reader.ts';
+import type { CsvRecord } from './csv-reader.ts';
+import { Edits } from './edits.ts';
+import type { Edit, EditsOf } from './edits.ts';
+
+const FORMULA = /^'*[-=+@\t\r]/;
+const NUMBER = /^[-+]?\d+(?:[.,]\d+)?$/;
+
+/** A spreadsheet would run such a cell. An apostrophe in front keeps it text, and reading the copy takes that off again. */
+const guard = (cell: string) => (FORMULA.test(cell) && !NUMBER.test(cell) ? `'${cell}` : cell);
+const looksGuarded = (cell: string) => cell.startsWith("'") && FORMULA.test(cell);
+export const unguard = (cell: string): string => (looksGuarded(cell) ? cell.slice(1) : cell);
+
+const WRITE_SIZE = 256 * 1024;
+
+/** Gathers the writes of all who have one CSV file open, and merges them into its copy. Other lines keep their bytes. */
+export class CsvWriter {
+  readonly #copy: Copy;
+  /** Oldest first. Only the last takes new edits, unless it is being saved. */
+  #batches: Edits[] = [];
+  #open: Edits | undefined;
+  #batchCount = 0;
+  #delimiter: string | undefined;
+
+  constructor(copy: Copy) {
+    this.#copy = copy;
+  }
+
+  write(delimiter: string | undefined, edit: Edit): void {
+    if (!this.#open) {
+      const batch = ++this.#batchCount;
+      this.#batches.push((this.#open = new Edits((block) => this.#copy.scratch(`.edits-${batch}-${block}`))));
+    }
+    this.#delimiter = delimiter;
+    this.#open.add(edit);
+  }
+
+  /** The edits that the file does not have yet. */
+  unsaved(): EditsOf | undefined {
+    const readers = this.#batches.map((batch) => batch.reader());
+    if (readers.length < 2) return readers[0];
+    return (record) => new Map(readers.flatMap((editsOf) => [...(editsOf(record) ?? [])]));
+  }
+
+  /** Edits that cannot be saved are kept for the next try. */
+  async save(): Promise<void> {
+    await this.#copy.settled();
+    if (this.#batches.length === 0) return;
+    let saved: Edits[] = [];
+    await this.#copy.save((output) => {
+      [saved, this.#open] = [[...this.#batches], undefined];
+      return this.#merge(output, new Set(saved.flatMap((batch) => [...batch.columns])), this.unsaved());
+    });
+    this.#batches = this.#batches.filter((batch) => !saved.includes(batch));
+    for (const batch of saved) batch.discard();
+  }
+
+  async #merge(output: FileHandle, written: Set<string>, editsOf: EditsOf | undefined): Promise<void> {
+    const isOriginal = !this.#copy.exists;
+    const reader = new CsvReader(this.#copy.current, this.#copy.name, this.#delimiter);
+    try {
+      if (!reader.header) return;
+      const known = isOriginal ? reader.header.cells : reader.header.cells.map(unguard);
+      const added = [...written].filter((name) => !known.includes(name));
+      const names = [...known, ...added];
+      const print = (record: CsvRecord, edits: Map<string, string> | undefined) => {
+        const mustGuard = isOriginal && record.cells.some(looksGuarded);
+        const grows = added.length > 0 && !isBlank(record) && record.cells.length === known.length;
+        if (!edits?.size && !mustGuard && !grows) return record.lines.map(({ text, end }) => text + end).join('');
+        const cells = record.cells.map((cell) => (mustGuard && looksGuarded(cell) ? `'${cell}` : cell));
+        if (grows) cells[names.length - 1] = '';
+        edits?.forEach((cell, name) => (cells[names.indexOf(name)] = guard(cell)));
+        return (
+          printCells(
+            Array.from(cells, (cell = '') => cell),
+            reader,
+          ) + record.lines.at(-1)?.end
+        );
+      };
+      let text = reader.preamble + print(reader.header, new Map(added.map((name) => [name, name])));
+      for (let [number, record] = [1, reader.next()]; record; number++, record = reader.next()) {
+        text += print(record, editsOf?.(number));
+        if (text.length < WRITE_SIZE) continue;
+        await output.appendFile(text);
+        text = '';
+      }
+      await output.appendFile(text);
+    } finally {
+      reader.close();
+    }
+  }
+}
+
+function printCells(cells: string[], reader: CsvReader): string {
+  // Quoting every usual delimiter keeps a later guess at the delimiter the same.
+  const quote = (cell: string) =>
+    /[",;|\t\r\n]|^\s|\s$/.test(cell) || reader.hasDelimiter(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
+  return cells.map(quote).join(reader.separator);
+}

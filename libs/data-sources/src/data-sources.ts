@@ -1,0 +1,87 @@
+import { InputError } from '@stride/protocol';
+import { Copies } from './copies.ts';
+import { openCsv } from './csv/open-csv.ts';
+import type { DataSource, SourceSettings, Surroundings } from './data-source.ts';
+import { openJson } from './json.ts';
+import { openFile, openFolder, openSequence } from './simple-sources.ts';
+import { sourceProblem } from './source-problem.ts';
+
+/** The data sources of one execution. They see each other's writes, which never reach the package's own files. */
+export class DataSources {
+  readonly #copies: Copies;
+  readonly #open = new Set<DataSource>();
+  #pending: Promise<void>[] = [];
+
+  /** Without a directory, copies are kept in a temporary one until `close`. */
+  constructor(copiesDirectory?: string) {
+    this.#copies = new Copies(copiesDirectory);
+  }
+
+  /** The signal ends the wait for a database. */
+  async open(settings: SourceSettings, signal?: AbortSignal): Promise<DataSource> {
+    const problem = sourceProblem(settings);
+    if (problem) throw new InputError('BAD_DATA_SOURCE', problem);
+    const defer = (work: Promise<void>) => {
+      // Its failure is reported to whoever takes it.
+      work.catch(() => {});
+      this.#pending.push(work);
+    };
+    const opened = await openSource(settings, { copies: this.#copies, defer, signal });
+    const source: DataSource = {
+      ...opened,
+      next: () => {
+        if (this.#open.has(source)) return opened.next();
+        throw new InputError(
+          'DATA_SOURCE_CLOSED',
+          'The data source is closed, since the step that opened it has ended.',
+        );
+      },
+      close: async () => (this.#open.delete(source) ? opened.close() : undefined),
+    };
+    this.#open.add(source);
+    return source;
+  }
+
+  /** What expressions have started since the last call, such as a database's updates. */
+  takePending(): Promise<void> | undefined {
+    return this.#pending.length > 0 ? settle(this.#pending.splice(0)) : undefined;
+  }
+
+  /** The copies that have been saved, each with the name of its original. */
+  written(): { name: string; file: string }[] {
+    return this.#copies.saved();
+  }
+
+  async close(): Promise<void> {
+    try {
+      await settle([...this.#pending.splice(0), ...[...this.#open].map((source) => source.close())]);
+    } finally {
+      this.#copies.close();
+    }
+  }
+}
+
+async function openSource(settings: SourceSettings, surroundings: Surroundings): Promise<DataSource> {
+  switch (settings.type) {
+    case 'sequence':
+      return openSequence(settings);
+    case 'file':
+      return openFile(surroundings.copies.of(settings).current, settings.name);
+    case 'folder':
+      return openFolder(settings.folder);
+    case 'json':
+    case 'json-array':
+      return openJson(settings.type, settings.json);
+    case 'csv':
+      return openCsv(settings, surroundings);
+    case 'excel':
+      return (await import('./excel/open-excel.ts')).openExcel(settings, surroundings);
+    case 'sql':
+      return (await import('./sql/open-sql.ts')).openSql(settings, surroundings);
+  }
+}
+
+/** Waits for all, and only then fails with the first failure. */
+async function settle(work: Promise<void>[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(work)) if (outcome.status === 'rejected') throw outcome.reason;
+}

@@ -1,0 +1,83 @@
+import fs from 'node:fs/promises';
+import { describeError, InputError } from '@stride/protocol';
+import type { Copy } from '../copies.ts';
+import type { DataSource, ExcelSettings, Surroundings } from '../data-source.ts';
+import { SheetRow, Table } from './table.ts';
+import { Workbook } from './workbook.ts';
+
+interface Loaded {
+  workbook: Workbook;
+  /** Set if the file is encrypted. Its copy then is too. */
+  password: string | undefined;
+}
+
+/** All who open a file work on one workbook, so that none saves over what another wrote. */
+const loaded = new WeakMap<Copy, Promise<Loaded>>();
+
+export async function openExcel(settings: ExcelSettings, { copies, defer }: Surroundings): Promise<DataSource> {
+  const copy = copies.of(settings);
+  const loading = loaded.get(copy)?.catch(() => load(copy, settings)) ?? load(copy, settings);
+  loaded.set(copy, loading);
+  const { workbook, password } = await loading;
+  if (password !== undefined && password !== settings.password) throw wrongPassword(settings);
+
+  const save = async () => {
+    await copy.settled();
+    if (!workbook.hasUnsavedChanges) return;
+    workbook.hasUnsavedChanges = false;
+    const saving = copy.save(async (output) => {
+      const zip = workbook.toZip();
+      await output.writeFile(
+        password === undefined
+          ? zip
+          : (await import('officecrypto-tool')).default.encrypt(Buffer.from(zip), { password }),
+      );
+    });
+    saving.catch(() => (workbook.hasUnsavedChanges = true));
+    await saving;
+  };
+  let isClosed = false;
+  const table = new Table(workbook, settings, () => isClosed && defer(save()));
+  const { sheet, firstRow } = table;
+  let next = firstRow;
+  return {
+    next() {
+      while (sheet.cell(next, 0) === '@SKIP') next++;
+      return table.read(sheet, next, 0, false) === '' ? undefined : new SheetRow(table, next++);
+    },
+    reset: () => void (next = firstRow),
+    addRow: (cells) => table.addRow(cells),
+    close() {
+      isClosed = true;
+      return save();
+    },
+  };
+}
+
+/** An encrypted workbook is a compound file, as the old .xls format is. */
+const COMPOUND_FILE = 0xd0cf11e0;
+
+async function load({ current, name }: Copy, settings: ExcelSettings): Promise<Loaded> {
+  const bytes = await fs.readFile(current).catch((cause: unknown) => {
+    throw new InputError('UNREADABLE_FILE', `${name} cannot be read: ${describeError(cause)}.`, { cause });
+  });
+  if (bytes.length < 4 || bytes.readUInt32BE() !== COMPOUND_FILE)
+    return { workbook: new Workbook(bytes, name), password: undefined };
+  if (!bytes.includes('EncryptedPackage', 0, 'utf16le')) {
+    throw new InputError('BAD_WORKBOOK', `${name} is in the old .xls format, which is not supported.`, {
+      hint: 'Save it as .xlsx.',
+    });
+  }
+  const { password } = settings;
+  const zip =
+    password && (await (await import('officecrypto-tool')).default.decrypt(bytes, { password }).catch(() => undefined));
+  if (!zip) throw wrongPassword(settings);
+  return { workbook: new Workbook(zip, name), password };
+}
+
+function wrongPassword({ name, password }: ExcelSettings): InputError {
+  return new InputError(
+    'WRONG_PASSWORD',
+    `${name} is encrypted, and ${password ? "the 'password' does not open it" : "needs a 'password'"}.`,
+  );
+}
