@@ -1,4 +1,5 @@
 // Bundles the product into dist/. Every file lands in that one folder, so bundles find each other by name.
+import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -54,6 +55,17 @@ await Promise.all([
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
   }),
+  build({
+    outdir: 'dist',
+    entryPoints: {
+      'report-page': 'libs/web-ui/src/report/main.tsx',
+      'console-page': 'libs/web-ui/src/console/main.tsx',
+    },
+    bundle: true,
+    minify: true,
+    target: ['chrome123', 'firefox124', 'safari17.5'],
+    logLevel: 'warning',
+  }),
 ]);
 
 // V8 would leave out every function that has not run. It accepts the result only under the flags it was stored with.
@@ -65,4 +77,8 @@ writeFileSync('dist/worker-main.bytecode', worker.createCachedData());
 const types = readFileSync('libs/keyword-runtime/src/api.ts', 'utf8');
 writeFileSync('dist/keyword-types.d.ts', types);
 writeFileSync('dist/keyword.d.cts', `${types}\nexport declare const runner: CreateRunner;\n`);
+writeFileSync(
+  'dist/automation-package.schema.json',
+  execFileSync(process.execPath, ['dist/stride.js', 'ap', 'schema']),
+);
 chmodSync('dist/stride.js', 0o755);

@@ -17,6 +17,8 @@ import type { Lifecycle, Logger } from '@stride/service';
 import { every } from '@stride/system';
 import { loadRedisStore, MemoryTokenStore } from '@stride/tokens';
 import type { TokenStore } from '@stride/tokens';
+import { CacheUses } from './console/cache-uses.ts';
+import { addConsoleRoutes } from './console/console-routes.ts';
 import { addClientFileRoutes } from './grid-clients/file-routes.ts';
 import { addClientTokenRoutes } from './grid-clients/token-routes.ts';
 import { addLiveRoutes } from './live/live-routes.ts';
@@ -78,8 +80,10 @@ export async function startController(
   addClientTokenRoutes(server, grid);
   addClientFileRoutes(server, grid, files);
   addPackageRoutes(server, api, { data, packages, runs });
-  const whenResultsAreFetched = addExecutionRoutes(server, api, { store: runStore, runs });
+  const whenResultsAreFetched = addExecutionRoutes(server, api, { store: runStore, runs, address });
   addGridAdminRoutes(server, api, grid);
+  const cacheUses = new CacheUses(grid, data, settings.agentTtlMs);
+  addConsoleRoutes(server, api, { grid, cacheUses, files, store: runStore, packages });
   addLiveRoutes(server, { settings, data, store: runStore });
   if (settings.exposeMetrics) await addMetrics(server, grid, runs, files);
   lifecycle.addProbes(server, 'Controller', () => grid.pool.problem);
@@ -96,6 +100,7 @@ export async function startController(
 
   return async () => {
     stopTidying();
+    cacheUses.stop();
     scheduler.stop();
     await runs.drain(lifecycle.hurry);
     await whenResultsAreFetched(lifecycle.hurry);

@@ -1,5 +1,10 @@
-export type * from './plan-report.ts';
-export * from './plan-summary.ts';
-export * from './terminal/format.ts';
+export * from './browser.ts';
+export type { Making, ReportFile, ReportType } from './files/report-file.ts';
+export * from './summary/plan-summary.ts';
+export { attachmentFile } from './summary/sampler.ts';
+export type { AggregatedView } from './files/aggregated-view.ts';
 export * from './terminal/terminal-reporter.ts';
 export * from './terminal/terminal.ts';
+
+/** Loaded on demand, since most runs write no report. */
+export const loadReportFiles = () => import('./files/index.ts');

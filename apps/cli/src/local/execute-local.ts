@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import path from 'node:path';
-import { calledKeywords, loadPackage, openZippedPackage, selectPlans } from '@stride/automation-package';
+import { loadPackage, neededKeywords, openZippedPackage, selectPlans } from '@stride/automation-package';
 import type { AutomationPackage, RunnablePlan } from '@stride/automation-package';
 import { formatProblem } from '@stride/config';
 import type { GridExecution } from '@stride/grid';
@@ -13,11 +14,13 @@ import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
 import { locatePackage } from '../package-location.ts';
+import { isReportPath, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
+import { ScratchAttachments } from '../reports/scratch-attachments.ts';
 import { LocalRun } from './local-run.ts';
 import { openWorkSlot } from './work-slot.ts';
 
 /** `stride ap execute --local`. Resolves to the exit code. */
-export async function executeLocally(options: Options, terminal: Terminal): Promise<number> {
+export async function executeLocally(options: Options, given: Terminal): Promise<number> {
   options.refuse('localAgentNode');
   const settings = {
     parameters: options.pairs('executionParameters'),
@@ -27,6 +30,8 @@ export async function executeLocally(options: Options, terminal: Terminal): Prom
     debug: options.flag('debug'),
   };
   const { kind, file, shownAs } = locatePackage(options);
+  const requests = readReportRequests(options);
+  const terminal = terminalForResults(requests, given);
   const interruption = new Interruption(terminal);
   const slot = await openWorkSlot(options.text('localAgentWorkDir'));
   let local: LocalRun | undefined;
@@ -39,22 +44,40 @@ export async function executeLocally(options: Options, terminal: Terminal): Prom
     for (const warning of warnings) terminal.warn(warning);
 
     const reporter = new TerminalReporter(terminal, plans.length);
-    local = new LocalRun({ automationPackage, options: settings, slot, terminal, reporter });
+    const isIgnored = (name: string) => isReportPath(name) || automationPackage.isIgnored(name);
+    local = new LocalRun({
+      automationPackage: { ...automationPackage, isIgnored },
+      options: settings,
+      slot,
+      terminal,
+      reporter,
+    });
+    const run = { automationPackage, parameters: settings.parameters, local, interruption };
+    const attachments = new ScratchAttachments(slot.scratch);
+    const reports: PlanReport[] = [];
     let allPassed = true;
     for (const plan of plans) {
-      if (interruption.signal.aborted) break;
-      const summary = new PlanSummary(plan.root);
-      reporter.startPlan(plan.name, () => summary.progress);
-      const report = await executePlan(plan, summary, {
-        automationPackage,
-        parameters: settings.parameters,
-        local,
-        interruption,
+      const id = randomBytes(12).toString('hex');
+      const summary = new PlanSummary(plan.root, {
+        id,
+        saveAttachment: requests?.hasAttachments ? attachments.saverFor(id) : undefined,
       });
-      reporter.endPlan(report);
+      let report: PlanReport;
+      if (interruption.signal.aborted) {
+        report = summary.report('NORUN');
+      } else {
+        reporter.startPlan(plan.name, () => summary.progress);
+        report = await executePlan(id, plan, summary, run);
+        reporter.endPlan(report);
+      }
       allPassed &&= report.status === 'PASSED';
+      if (requests) reports.push(report);
     }
     reporter.finish();
+    if (requests) {
+      const { writeReports } = await import('../reports/write-reports.ts');
+      if (!(await writeReports(requests, { plans: reports, open: attachments.open }, terminal))) allPassed = false;
+    }
     return interruption.signal.aborted ? EXIT.interrupted : allPassed ? EXIT.passed : EXIT.failed;
   } finally {
     await local?.close();
@@ -70,28 +93,31 @@ interface Run {
 }
 
 async function executePlan(
+  executionId: string,
   plan: RunnablePlan,
   summary: PlanSummary,
   { automationPackage, parameters, local, interruption }: Run,
 ): Promise<PlanReport> {
-  const { keywords } = automationPackage;
   const { signal } = interruption;
-  const executionId = randomBytes(12).toString('hex');
-  const needed = [...calledKeywords(plan)]
-    .map((name) => keywords.get(name))
-    .filter((keyword) => keyword?.kind === 'node');
+  const needed = neededKeywords(automationPackage, plan);
   let execution: GridExecution | undefined;
   try {
     if (needed.length > 0)
       execution = await local.startExecution({ id: executionId, planName: plan.name, needed, signal });
-    interruption.onInsist = () => void execution?.interruptCalls();
+    const forced = new AbortController();
+    setMaxListeners(0, forced.signal);
+    interruption.onInsist = () => {
+      forced.abort();
+      void execution?.interruptCalls();
+    };
     const emit = (event: PlanEvent) => void summary.add(event);
     const status = await runPlan(plan.root, {
       executionId,
-      keywords,
+      automationPackage,
       caller: execution ?? WITHOUT_GRID,
       parameters,
       signal,
+      forceSignal: forced.signal,
       emit,
     });
     await execution?.end();
@@ -99,7 +125,7 @@ async function executePlan(
   } catch (error) {
     return signal.aborted && error === signal.reason
       ? summary.report('INTERRUPTED')
-      : summary.report('TECHNICAL_ERROR', describeError(error));
+      : summary.report('TECHNICAL_ERROR', automationPackage.secrets.mask(describeError(error)));
   }
 }
 

@@ -1,3 +1,5 @@
+import { Readable } from 'node:stream';
+import { parseDisposition } from '@stride/file-transfer';
 import { describeError, errorCode, InputError, isObject, STEP_VERSION, StrideError } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
 import { pause } from '@stride/system';
@@ -33,19 +35,11 @@ export class ControllerClient {
       ...this.#headers,
       ...(typeof body === 'string' && { 'content-type': 'application/json' }),
     };
-    let status: number;
-    let text: string;
-    try {
-      const response = await fetch(this.url + path, { method, headers, body, signal: AbortSignal.timeout(timeoutMs) });
-      [status, text] = [response.status, await response.text()];
-    } catch (error) {
-      const cause = error instanceof Error ? (error.cause ?? error) : error;
-      const reason =
-        errorCode(cause) === 'ERR_SSL_WRONG_VERSION_NUMBER' ? 'it speaks http, not https' : describeError(cause);
-      throw new StrideError('UNREACHABLE', `The controller at ${this.url} did not answer: ${reason}.`, {
-        cause,
-      });
-    }
+    const init = { method, headers, body, signal: AbortSignal.timeout(timeoutMs) };
+    const [status, text] = await this.#reaching(async () => {
+      const response = await fetch(this.url + path, init);
+      return [response.status, await response.text()] as const;
+    });
     const json = parse(text);
     if (status < 300 && (json !== undefined || !text)) return json;
     throw this.#refusal(status, json, text);
@@ -54,13 +48,23 @@ export class ControllerClient {
   /** A request that changes nothing, and so is repeated while the controller is away. */
   // oxlint-disable-next-line typescript/no-explicit-any -- the caller knows the route's answer
   async ask(path: string): Promise<any> {
-    for (const deadline = Date.now() + KEEP_ASKING_MS; ; await pause(500)) {
-      try {
-        return await this.send('GET', path);
-      } catch (error) {
-        if (!(error instanceof StrideError) || error.code !== 'UNREACHABLE' || Date.now() > deadline) throw error;
-      }
-    }
+    return persistently(() => this.send('GET', path));
+  }
+
+  /** Like `ask`, for a file of any size. `name` is the one that the controller gives it. */
+  download(path: string): Promise<{ name: string; content: Readable }> {
+    return persistently(async () => {
+      const response = await this.#reaching(() => fetch(this.url + path, { headers: this.#headers }));
+      const { name } = parseDisposition(response.headers.get('content-disposition') ?? '');
+      if (response.ok) return { name, content: Readable.from(response.body ?? []) };
+      const text = await this.#reaching(() => response.text());
+      throw this.#refusal(response.status, parse(text), text);
+    });
+  }
+
+  /** Where the controller shows an execution. */
+  linkTo(executionId: string): string {
+    return `${this.url}/#/executions/${encodeURIComponent(executionId)}`;
   }
 
   async checkVersion(options: Options, terminal: Terminal): Promise<void> {
@@ -77,6 +81,17 @@ export class ControllerClient {
     terminal.warn(message);
   }
 
+  async #reaching<Result>(request: () => Promise<Result>): Promise<Result> {
+    try {
+      return await request();
+    } catch (error) {
+      const cause = error instanceof Error ? (error.cause ?? error) : error;
+      const reason =
+        errorCode(cause) === 'ERR_SSL_WRONG_VERSION_NUMBER' ? 'it speaks http, not https' : describeError(cause);
+      throw new StrideError('UNREACHABLE', `The controller at ${this.url} did not answer: ${reason}.`, { cause });
+    }
+  }
+
   #refusal(status: number, json: unknown, text: string): StrideError {
     const { errorName, errorMessage } = isObject(json) ? json : {};
     const message =
@@ -87,6 +102,16 @@ export class ControllerClient {
     if (status === 404) return new StrideError('NOT_FOUND', message);
     const isBadInput = [400, 401].includes(status) && errorName !== 'NO_PLAN_SELECTED';
     return isBadInput ? new InputError('REFUSED', message) : new StrideError('REFUSED', message);
+  }
+}
+
+async function persistently<Result>(request: () => Promise<Result>): Promise<Result> {
+  for (const deadline = Date.now() + KEEP_ASKING_MS; ; await pause(500)) {
+    try {
+      return await request();
+    } catch (error) {
+      if (errorCode(error) !== 'UNREACHABLE' || Date.now() > deadline) throw error;
+    }
   }
 }
 

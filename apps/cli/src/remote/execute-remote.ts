@@ -1,19 +1,22 @@
 import type { PlanFilters } from '@stride/automation-package';
-import { describeError, errorCode, StrideError } from '@stride/protocol';
+import { describeError, errorCode, InputError, StrideError } from '@stride/protocol';
 import { oneLine, TerminalReporter } from '@stride/reports';
-import type { Terminal } from '@stride/reports';
+import type { PlanReport, Terminal } from '@stride/reports';
 import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
 import { locatePackage } from '../package-location.ts';
+import { readReportRequests, terminalForResults } from '../reports/report-requests.ts';
+import { writeReports } from '../reports/write-reports.ts';
 import { ControllerClient } from './controller-client.ts';
 import { packageForm } from './package-form.ts';
 import { RemoteExecution } from './remote-execution.ts';
+import { reportSourceOf } from './report-source.ts';
 
 const UPLOAD_WITHIN_MS = 1_800_000;
 
 /** `stride ap execute --stepUrl`. The plans run at once, and are shown in their order, as a local run shows them. */
-export async function executeRemotely(options: Options, terminal: Terminal): Promise<number> {
+export async function executeRemotely(options: Options, given: Terminal): Promise<number> {
   const [controller, location] = [new ControllerClient(options), locatePackage(options)];
   const timeoutS = options.count('executionTimeoutS', 3_600, 365 * 86_400);
   const parameters = JSON.stringify({
@@ -24,6 +27,13 @@ export async function executeRemotely(options: Options, terminal: Terminal): Pro
     numberOfThreads: options.count('numberOfThreads', 1, 100_000),
     planFilter: planFilterOf(options.filters),
   });
+  if (options.flag('async') && options.text('reportType')) {
+    throw new InputError('BAD_USAGE', 'With --async the command does not wait, and so can write no report.', {
+      hint: 'Remove --async or --reportType.',
+    });
+  }
+  const requests = readReportRequests(options);
+  const terminal = terminalForResults(requests, given);
   await controller.checkVersion(options, terminal);
   const form = await packageForm(location);
   form.set('executionParams', new Blob([parameters], { type: 'application/json' }));
@@ -46,9 +56,10 @@ export async function executeRemotely(options: Options, terminal: Terminal): Pro
   }
   const reporter = new TerminalReporter(terminal, executions.length);
   const deadline = Date.now() + timeoutS * 1000;
+  const reports: PlanReport[] = [];
   let allPassed = true;
   for (const execution of executions) {
-    reporter.startPlan(await execution.name(), () => execution.progress, execution.id);
+    reporter.startPlan(await execution.name(), () => execution.progress, controller.linkTo(execution.id));
     const report = await execution.end(deadline);
     if (!report) {
       throw new StrideError('TIMED_OUT', `The executions have not all ended within ${timeoutS} s, and go on.`, {
@@ -56,9 +67,18 @@ export async function executeRemotely(options: Options, terminal: Terminal): Pro
       });
     }
     reporter.endPlan(report);
+    if (requests) reports.push(report);
     allPassed &&= ['PASSED', 'SKIPPED', 'NORUN'].includes(report.status);
   }
   reporter.finish();
+  if (requests) {
+    const source = reportSourceOf(
+      controller,
+      reports,
+      executions.some(({ isOnStep }) => isOnStep),
+    );
+    if (!(await writeReports(requests, source, terminal))) allPassed = false;
+  }
   return interruption.signal.aborted ? EXIT.interrupted : allPassed ? EXIT.passed : EXIT.failed;
 }
 

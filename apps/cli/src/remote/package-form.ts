@@ -5,6 +5,7 @@ import { findDescriptor, readIgnoreFile } from '@stride/automation-package';
 import { listForZip, zipTree } from '@stride/file-transfer';
 import { InputError } from '@stride/protocol';
 import type { PackageLocation } from '../package-location.ts';
+import { isReportPath } from '../reports/report-requests.ts';
 
 /** A multipart form whose part `file` is the package. A folder is zipped, without what `.apignore` leaves out. */
 export async function packageForm({ kind, file, shownAs }: PackageLocation): Promise<FormData> {
@@ -22,7 +23,8 @@ export async function packageForm({ kind, file, shownAs }: PackageLocation): Pro
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-upload-'));
   process.once('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
   const zip = path.join(scratch, 'package.stz');
-  await zipTree(root, await listForZip(root, await readIgnoreFile(root)), zip);
+  const isIgnored = await readIgnoreFile(root);
+  await zipTree(root, await listForZip(root, (name) => isReportPath(name) || isIgnored(name)), zip);
   await add(zip, `${path.basename(root)}.stz`);
   return form;
 }

@@ -1,8 +1,8 @@
 import type { ExecutionProgress } from '@stride/controller';
 import { STATUSES } from '@stride/plan-engine';
 import { errorCode } from '@stride/protocol';
-import { reportOfError } from '@stride/reports';
-import type { PlanProgress, PlanReport } from '@stride/reports';
+import { loadReportFiles, reportOfError } from '@stride/reports';
+import type { AggregatedView, PlanProgress, PlanReport } from '@stride/reports';
 import { pause } from '@stride/system';
 import type { ControllerClient } from './controller-client.ts';
 
@@ -23,6 +23,8 @@ const POLL_MS = 1_000;
 export class RemoteExecution {
   readonly id: string;
   progress: PlanProgress | undefined;
+  /** Known once it has ended. */
+  isOnStep = false;
   readonly #controller: ControllerClient;
   readonly #path: string;
 
@@ -57,6 +59,7 @@ export class RemoteExecution {
   }
 
   async #endOnStep(deadlineMs: number): Promise<PlanReport | undefined> {
+    this.isOnStep = true;
     let execution = await this.#describe();
     for (; execution.status !== 'ENDED'; execution = await this.#describe()) {
       if (Date.now() >= deadlineMs) return undefined;
@@ -79,8 +82,15 @@ export class RemoteExecution {
       ...[...(lifecycleErrors ?? []), ...nodes.map(({ error }) => error)].flatMap((error) => error?.msg ?? []),
       ...(known ? [] : [`The execution ended as ${result}.`]),
     ];
-    const failures = messages.map((message) => ({ status, place: [name], message, count: 1 }));
-    return { ...reportOfError(name, '', endTime - startTime), status, calls: undefined, failures };
+    const failures = messages.map((message) => ({ status, nodeId: 0, place: [name], message, count: 1 }));
+    const report = reportOfError({ id: this.id, name, startedAtMs: startTime }, '');
+    // A plan that never started has no tree.
+    const answer: { aggregatedReportView?: AggregatedView } | undefined = await this.#controller
+      .ask(`${this.#path}/report/aggregated`)
+      .catch(() => undefined);
+    const view = answer?.aggregatedReportView;
+    const root = view ? { ...(await loadReportFiles()).fromAggregatedView(view), name, label: name } : report.root;
+    return { ...report, status, durationMs: endTime - startTime, root, failures };
   }
 
   #describe(): Promise<Described> {

@@ -8,6 +8,7 @@ import { namesIn } from '../storage/files.ts';
 import type { RunRecord, RunStore } from '../storage/run-store.ts';
 import { notFound } from './api-options.ts';
 import type { ApiOptions } from './api-options.ts';
+import { addReportRoutes } from './report-routes.ts';
 
 /** The answer of `/progress`, which has the report once the run has ended. */
 export interface ExecutionProgress {
@@ -29,7 +30,7 @@ const LINGER_AT_MOST_MS = 10_000;
 export function addExecutionRoutes(
   server: Server,
   api: ApiOptions,
-  { store, runs }: { store: RunStore; runs: Runs },
+  { store, runs, address }: { store: RunStore; runs: Runs; address: { url: string } },
 ): (hurry: AbortSignal) => Promise<void> {
   let lastAskedMs = 0;
   const recordOf = ({ id }: { id: string }) => {
@@ -66,6 +67,8 @@ export function addExecutionRoutes(
     ),
   );
 
+  addReportRoutes(server, api, { store, address, recordOf });
+
   // The routes below are our own.
 
   // It answers as soon as the run has ended, and otherwise after a moment, so a client can ask in a loop.
@@ -93,18 +96,19 @@ export function addExecutionRoutes(
     namesIn(store.path(recordOf(params).id, 'attachments')).sort(),
   );
 
-  server.get<{ Params: { id: string; name: string } }>(
+  server.get<{ Params: { id: string; name: string }; Querystring: { from?: string } }>(
     `${EXECUTIONS}/:id/attachments/:name`,
     api,
-    ({ params }, reply) => {
-      const file = store.path(recordOf(params).id, 'attachments', params.name);
-      if (!/^\w[\w.-]*$/.test(params.name) || !fs.existsSync(file)) throw notFound('attachment', params.name);
+    ({ params, query }, reply) => {
+      const from = Math.min(Math.max(0, Math.floor(Number(query.from)) || 0), Number.MAX_SAFE_INTEGER);
+      const content = store.openAttachment(recordOf(params).id, params.name, from);
+      if (!content) throw notFound('attachment', params.name);
       // Never as a page: what a keyword attached must not run in the controller's name.
       const headers = {
         'content-disposition': `attachment; filename="${params.name}"`,
         'x-content-type-options': 'nosniff',
       };
-      return reply.type('application/octet-stream').headers(headers).send(fs.createReadStream(file));
+      return reply.type('application/octet-stream').headers(headers).send(content);
     },
   );
 
@@ -116,7 +120,7 @@ export function addExecutionRoutes(
 
 /** An execution, with the fields of Step's own and no others. */
 function describe(record: RunRecord, store: RunStore): object {
-  const result = store.result(record.id);
+  const result = store.outcome(record.id);
   const whileRunning = store.isStopping(record, 'force-stop')
     ? 'FORCING_ABORT'
     : store.isStopping(record, 'stop')
@@ -126,7 +130,7 @@ function describe(record: RunRecord, store: RunStore): object {
     id: record.id,
     description: record.planName,
     status: result ? 'ENDED' : whileRunning,
-    result: result?.report.status ?? null,
+    result: result?.status ?? null,
     startTime: record.startedAtMs,
     endTime: result?.endedAtMs ?? null,
     importResult: { successful: true, errors: [] },

@@ -1,8 +1,7 @@
 import fs from 'node:fs';
-import { plainName } from '@stride/file-transfer';
 import type { CallRecord } from '@stride/plan-engine';
 import { LOGS } from '@stride/protocol';
-import { writeWhole } from '../storage/files.ts';
+import { attachmentFile } from '@stride/reports';
 import type { RunStore } from '../storage/run-store.ts';
 
 const FLUSH_AT_CHARACTERS = 64 * 1024;
@@ -25,8 +24,8 @@ export class CallLog {
       // A load test whose keyword prints would otherwise make a file for every call.
       if (name === LOGS.process.name) printed = content.toString();
       if (name === LOGS.process.name) return [];
-      const file = `${step}-${index}-${plainName(name).slice(-100)}`;
-      writeWhole(this.#store.path(this.#id, 'attachments', file), content);
+      const file = attachmentFile(step, index, name);
+      this.#store.saveAttachment(this.#id, file, content);
       return { name, mimeType, file };
     });
     const { payload, error, measures } = output;

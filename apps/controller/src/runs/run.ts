@@ -1,5 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import type { Keyword, RunnablePlan } from '@stride/automation-package';
+import fs from 'node:fs';
+import path from 'node:path';
+import type { AutomationPackage, RunnablePlan } from '@stride/automation-package';
 import type { GridExecution } from '@stride/grid';
 import { runPlan } from '@stride/plan-engine';
 import type { PlanEvent, Status } from '@stride/plan-engine';
@@ -7,16 +9,22 @@ import { describeError } from '@stride/protocol';
 import { PlanSummary } from '@stride/reports';
 import type { RunRecord, RunStore, StopLevel } from '../storage/run-store.ts';
 import { CallLog } from './call-log.ts';
+import { LiveMeasures } from './live-measures.ts';
 
 export interface RunParts {
   record: RunRecord;
   plan: RunnablePlan;
-  keywords: ReadonlyMap<string, Keyword>;
+  automationPackage: AutomationPackage;
   parameters: Record<string, string>;
   warnings: string[];
   execution: GridExecution;
   store: RunStore;
 }
+
+const MAX_LISTED_EXPORTS = 1_000;
+const LIVE_REPORT_EVERY_MS = 1_000;
+/** A large report is written less often, so that it never takes more than a small share of the time. */
+const LIVE_REPORT_SHARE = 0.02;
 
 /** One plan running on this replica. */
 export class Run {
@@ -25,18 +33,28 @@ export class Run {
   readonly #parts: RunParts;
   readonly #summary: PlanSummary;
   readonly #calls: CallLog;
+  readonly #measures: LiveMeasures;
   readonly #stopped = new AbortController();
-  #wasForced = false;
+  readonly #forced = new AbortController();
   #hasNews = true;
+  #isLiveReportStale = true;
+  #liveReportDueMs = 0;
   /** What went wrong outside the plan's own steps. */
   #problem: string | undefined;
 
   constructor(parts: RunParts) {
     this.#parts = parts;
-    this.#summary = new PlanSummary(parts.plan.root);
-    this.#calls = new CallLog(parts.store, parts.record.id);
+    const {
+      store,
+      record: { id },
+    } = parts;
+    const saveAttachment = (file: string, content: Buffer) =>
+      this.#storing(() => store.saveAttachment(id, file, content));
+    this.#summary = new PlanSummary(parts.plan.root, { id, saveAttachment });
+    this.#calls = new CallLog(store, id);
+    this.#measures = new LiveMeasures(store, id);
     for (const warning of parts.warnings) this.#summary.warn(warning);
-    setMaxListeners(0, this.#stopped.signal);
+    setMaxListeners(0, this.#stopped.signal, this.#forced.signal);
     this.ended = this.#run();
   }
 
@@ -44,37 +62,70 @@ export class Run {
   stop(level: StopLevel, problem?: string): void {
     this.#problem ??= problem;
     this.#stopped.abort();
-    if (level !== 'force-stop' || this.#wasForced) return;
-    this.#wasForced = true;
+    if (level !== 'force-stop' || this.#forced.signal.aborted) return;
+    this.#forced.abort();
     void this.#parts.execution.interruptCalls();
   }
 
   /** Puts what has happened on disk, where other replicas read it. */
   publish(): void {
-    if (!this.#hasNews) return;
-    this.#hasNews = false;
+    const { store, record } = this.#parts;
     this.#storing(() => {
-      this.#calls.flush();
-      this.#parts.store.writeProgress(this.#parts.record.id, this.#summary.progress);
+      if (this.#hasNews) {
+        this.#hasNews = false;
+        this.#isLiveReportStale = true;
+        this.#calls.flush();
+        store.writeProgress(record.id, this.#summary.progress);
+      }
+      const startMs = performance.now();
+      if (startMs < this.#liveReportDueMs) return;
+      this.#readMeasures();
+      if (this.#isLiveReportStale) store.writeLiveReport(this.#summary.report('RUNNING'));
+      this.#isLiveReportStale = false;
+      this.#liveReportDueMs =
+        startMs + Math.max(LIVE_REPORT_EVERY_MS, (performance.now() - startMs) / LIVE_REPORT_SHARE);
     });
   }
 
   async #run(): Promise<Status> {
-    const { record, plan, keywords, parameters, execution: caller, store } = this.#parts;
+    const { record, plan, automationPackage, parameters, execution: caller, store } = this.#parts;
     const emit = (event: PlanEvent) => this.#onEvent(event);
+    const exportRoot = store.path(record.id, 'exports');
     const ran = await runPlan(plan.root, {
       executionId: record.id,
-      keywords,
+      automationPackage,
       caller,
       parameters,
       signal: this.#stopped.signal,
+      forceSignal: this.#forced.signal,
+      exportRoot,
       emit,
     });
     await caller.end().catch((error: unknown) => (this.#problem ??= describeError(error)));
+    this.#liveReportDueMs = Infinity;
     this.publish();
-    const status = this.#problem === undefined ? ran : 'TECHNICAL_ERROR';
-    await store.end(record, this.#summary.report(status, this.#problem));
+    this.#storing(() => this.#readMeasures());
+    this.#storing(() => this.#addExports(exportRoot));
+    const problem = this.#problem && automationPackage.secrets.mask(this.#problem);
+    const status = problem === undefined ? ran : 'TECHNICAL_ERROR';
+    await store.end(record, this.#summary.report(status, problem));
     return status;
+  }
+
+  /** Nobody but the controller can reach where `export` steps write, so their files become those of the run. */
+  #addExports(root: string): void {
+    const names = fs.existsSync(root) ? fs.readdirSync(root, { recursive: true, encoding: 'utf8' }) : [];
+    const files = names
+      .map((name) => ({ name, path: path.join(root, name) }))
+      .filter((file) => fs.statSync(file.path).isFile());
+    for (const file of files.slice(0, MAX_LISTED_EXPORTS)) this.#summary.add({ type: 'file', ...file });
+  }
+
+  #readMeasures(): void {
+    for (const measurement of this.#measures.news()) {
+      this.#summary.measure(measurement);
+      this.#isLiveReportStale = true;
+    }
   }
 
   #onEvent(event: PlanEvent): void {

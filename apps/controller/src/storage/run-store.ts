@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { reportOfError } from '@stride/reports';
-import type { PlanProgress, PlanReport } from '@stride/reports';
+import { errorCode } from '@stride/protocol';
+import { failureCountOf, nodesOf, reportOfError } from '@stride/reports';
+import type { AttachmentRef, LiveReport, PlanProgress, PlanReport } from '@stride/reports';
 import { removeTree } from '@stride/system';
 import type { DataDirectory } from './data-directory.ts';
 import { isId, mark, namesIn, readJson, writeJson, writeWhole } from './files.ts';
@@ -23,11 +24,21 @@ export interface RunResult {
   report: PlanReport;
 }
 
+/** What a list of runs shows of a result. */
+export type Outcome = Pick<PlanReport, 'status' | 'durationMs' | 'calls'> & { endedAtMs: number; failures: number };
+
 export type StopLevel = 'stop' | 'force-stop';
+
+const PARTIAL = '.partial';
+const UPLOAD = /^upload-[0-9a-f]+-/;
+const MAX_LISTED_UPLOADS = 1_000;
+const MAX_OUTCOMES = 20_000;
 
 /** Executions on disk. Only the replica that runs one writes it, and any replica can read it. */
 export class RunStore {
   readonly #data: DataDirectory;
+  /** A result never changes, and can be large. */
+  readonly #outcomes = new Map<string, Outcome>();
 
   constructor(data: DataDirectory) {
     this.#data = data;
@@ -61,13 +72,53 @@ export class RunStore {
     return readJson(this.path(id, 'result.json'));
   }
 
+  outcome(id: string): Outcome | undefined {
+    const known = this.#outcomes.get(id);
+    const result = known ? undefined : this.result(id);
+    if (!result) return known;
+    const { status, durationMs, calls } = result.report;
+    const outcome = { status, durationMs, calls, endedAtMs: result.endedAtMs, failures: failureCountOf(result.report) };
+    if (this.#outcomes.size >= MAX_OUTCOMES) this.#outcomes.clear();
+    this.#outcomes.set(id, outcome);
+    return outcome;
+  }
+
   progress(id: string): PlanProgress | undefined {
-    try {
-      return readJson(this.path(id, 'progress.json'));
-    } catch {
-      // It is not flushed, so a power cut can leave it empty.
-      return undefined;
+    return readUnflushed(this.path(id, 'progress.json'));
+  }
+
+  /** The report if the run has ended, and else what there is of it. */
+  liveReport(record: RunRecord): LiveReport {
+    const { id, planName: name, startedAtMs } = record;
+    // In this order, because the result appears before the live report goes.
+    const live: LiveReport | undefined = readUnflushed(this.path(id, 'live-report.json'));
+    const ended = this.result(id)?.report;
+    if (ended) return ended;
+    const report = live ?? { ...reportOfError({ id, name, startedAtMs }, ''), status: 'RUNNING', failures: [] };
+    return { ...report, files: [...report.files, ...this.#uploads(id)] };
+  }
+
+  writeLiveReport(report: LiveReport): void {
+    writeWhole(this.path(report.id, 'live-report.json'), JSON.stringify(report));
+  }
+
+  /** Both the report and the log of calls may ask for the same one. */
+  saveAttachment(id: string, file: string, content: Buffer): void {
+    const target = this.path(id, 'attachments', file);
+    if (!fs.existsSync(target)) writeWhole(target, content);
+  }
+
+  /** An upload is found under its final name even before it is complete. Undefined if there is none. */
+  openAttachment(id: string, file: string, start = 0): fs.ReadStream | undefined {
+    if (!/^\w[\w.-]*$/.test(file)) return undefined;
+    for (const name of [file + PARTIAL, file]) {
+      try {
+        return fs.createReadStream('', { fd: fs.openSync(this.path(id, 'attachments', name), 'r'), start });
+      } catch (error) {
+        if (!['ENOENT', 'ENAMETOOLONG'].includes(errorCode(error) ?? '')) throw error;
+      }
     }
+    return undefined;
   }
 
   writeProgress(id: string, progress: PlanProgress): void {
@@ -75,12 +126,14 @@ export class RunStore {
   }
 
   /** The first result counts, so a run that was given up for dead never changes its verdict. */
-  async end({ id, replicaId }: RunRecord, report: PlanReport): Promise<void> {
+  async end({ id, replicaId }: RunRecord, given: PlanReport): Promise<void> {
+    const report = { ...given, files: [...given.files, ...this.#uploads(id)] };
     await writeJson(this.path(id, 'result.json'), { endedAtMs: Date.now(), report } satisfies RunResult, {
       once: true,
     });
     const leftovers = ['running', 'stop', 'force-stop'].map((folder) => this.#replicaPath(replicaId, folder, id));
-    for (const file of [this.path(id, 'progress.json'), ...leftovers]) fs.rmSync(file, { force: true });
+    for (const file of [this.path(id, 'progress.json'), this.path(id, 'live-report.json'), ...leftovers])
+      fs.rmSync(file, { force: true });
   }
 
   askToStop({ id, replicaId }: RunRecord, level: StopLevel): void {
@@ -101,11 +154,7 @@ export class RunStore {
     const ended: string[] = [];
     for (const replicaId of this.#data.deadReplicas()) {
       for (const record of namesIn(this.#replicaPath(replicaId, 'running')).flatMap((id) => this.record(id) ?? [])) {
-        const cause = 'The controller that ran this execution was killed or lost before it ended.';
-        await this.end(
-          record,
-          reportOfError(record.planName, cause, Date.now() - record.startedAtMs, this.progress(record.id)?.calls),
-        );
+        await this.end(record, this.#reportOfOrphan(record));
         ended.push(record.id);
       }
       await removeTree(this.#replicaPath(replicaId));
@@ -113,7 +162,49 @@ export class RunStore {
     return ended;
   }
 
+  /** It keeps what the run had last published. */
+  #reportOfOrphan({ id, planName: name, startedAtMs }: RunRecord): PlanReport {
+    const cause = 'The controller that ran this execution was killed or lost before it ended.';
+    const live: LiveReport | undefined = readUnflushed(this.path(id, 'live-report.json'));
+    const bare = { ...reportOfError({ id, name, startedAtMs }, cause), calls: this.progress(id)?.calls };
+    if (!live) return bare;
+    for (const node of nodesOf(live.root)) {
+      if (node.running) node.byStatus.INTERRUPTED = (node.byStatus.INTERRUPTED ?? 0) + node.running;
+      node.runs += node.running ?? 0;
+      delete node.running;
+    }
+    return {
+      ...live,
+      status: bare.status,
+      calls: bare.calls ?? live.calls,
+      failures: [...live.failures, ...bare.failures],
+    };
+  }
+
+  #uploads(id: string): AttachmentRef[] {
+    // The folder may be large, and a run that was sent nothing has no ledger.
+    if (!fs.existsSync(this.path(id, 'live-ledger'))) return [];
+    const names = namesIn(this.path(id, 'attachments')).filter((name) => UPLOAD.test(name));
+    const uploads = names.slice(0, MAX_LISTED_UPLOADS).flatMap((stored) => {
+      const stats = fs.statSync(this.path(id, 'attachments', stored), { throwIfNoEntry: false });
+      const isPartial = stored.endsWith(PARTIAL) || undefined;
+      const file = isPartial ? stored.slice(0, -PARTIAL.length) : stored;
+      return stats ? { name: file.replace(UPLOAD, ''), file, bytes: stats.size, isPartial } : [];
+    });
+    return uploads.sort((a, b) => a.name.localeCompare(b.name));
+  }
+
   #replicaPath(replicaId: string, ...names: string[]): string {
     return path.join(this.#data.path('replicas', replicaId), ...names);
+  }
+}
+
+/** What is written without a flush may be empty after a power cut. */
+// oxlint-disable-next-line typescript/no-explicit-any -- the caller knows which record the file holds
+export function readUnflushed(file: string): any {
+  try {
+    return readJson(file);
+  } catch {
+    return undefined;
   }
 }

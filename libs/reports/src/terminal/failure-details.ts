@@ -1,6 +1,5 @@
-import { LOGS, readLogs } from '@stride/protocol';
-import type { CallRecord } from '@stride/plan-engine';
-import type { FailureSample } from '../plan-report.ts';
+import { jsonText } from '../plan-report.ts';
+import type { CallSample, FailureSample } from '../plan-report.ts';
 import { paintStatus } from './format.ts';
 import { oneLine, plain } from './terminal.ts';
 import type { Colors } from './terminal.ts';
@@ -11,13 +10,14 @@ const LABEL_WIDTH = 10;
 
 /** Where a failure is, what was expected, and what the keyword got, gave and printed. */
 export function formatFailure(failure: FailureSample, colors: Colors): string[] {
-  const { status, place, at, message, expected, actual, call, count } = failure;
+  const { status, place, at, message, expected, actual, stack, call, count } = failure;
   const times = count > 1 ? ` (the first of ${count})` : '';
   const rows: Row[] = [
     ['at', at],
     ['error', message],
     ['expected', expected],
     ['actual', actual],
+    ['stack', stack],
     ...(call ? rowsOfCall(call) : []),
   ];
   const formatRow = ([label, text]: Row) =>
@@ -33,17 +33,15 @@ export function formatFailure(failure: FailureSample, colors: Colors): string[] 
 
 type Row = [label: string, text: string | undefined];
 
-function rowsOfCall({ keyword, input, output: { payload, attachments } }: CallRecord): Row[] {
-  const logNames: string[] = Object.values(LOGS).map(({ name }) => name);
-  const others = attachments.map(({ name }) => name).filter((name) => !logNames.includes(name));
+function rowsOfCall({ keyword, input, output, stack, install, printed, attachments }: CallSample): Row[] {
   return [
     ['keyword', keyword],
-    ['input', JSON.stringify(input)],
-    ['output', payload && JSON.stringify(payload)],
-    ['stack', readLogs(attachments, 'exception').join('\n')],
-    ['npm', readLogs(attachments, 'install').join('\n')],
-    ['printed', readLogs(attachments, 'process').join('\n')],
-    ['attached', others.join(', ')],
+    ['input', jsonText(input)],
+    ['output', output && jsonText(output)],
+    ['stack', stack],
+    ['npm', install],
+    ['printed', printed],
+    ['attached', attachments.map(({ name }) => name).join(', ')],
   ];
 }
 

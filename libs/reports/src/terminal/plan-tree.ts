@@ -1,29 +1,37 @@
 import { STATUSES } from '@stride/plan-engine';
+import { formatDuration } from '../numbers.ts';
+import { isTimed } from '../plan-report.ts';
 import type { ReportNode } from '../plan-report.ts';
-import { formatDuration, paintStatus } from './format.ts';
+import { paintStatus } from './format.ts';
 import { oneLine } from './terminal.ts';
 import type { Colors } from './terminal.ts';
+
+const MAX_ECHO_LENGTH = 1_000;
 
 /** One line for each node below this one, however often it ran. */
 export function formatPlanTree({ children }: ReportNode, colors: Colors, indent = '  '): string[] {
   return children.flatMap((node, index) => {
-    const startsBlock = node.block && node.block !== children[index - 1]?.block;
-    const own = node.block ? `${indent}  ` : indent;
+    const block = node.block === 'called' ? undefined : node.block;
+    const startsBlock = block && block !== children[index - 1]?.block;
+    const own = block ? `${indent}  ` : indent;
     const ranBelow = node.runs > (node.byStatus.SKIPPED ?? 0);
     return [
-      ...(startsBlock ? [indent + colors.dim(`[${node.block}]`)] : []),
+      ...(startsBlock ? [indent + colors.dim(`[${block}]`)] : []),
       `${own}${oneLine(node.label)}: ${node.runs > 0 ? formatTotals(node, colors) : colors.dim('not run')}`,
       ...(ranBelow ? formatPlanTree(node, colors, `${own}  `) : []),
     ];
   });
 }
 
-function formatTotals({ control, runs, byStatus, totalMs }: ReportNode, colors: Colors): string {
+function formatTotals(node: ReportNode, colors: Colors): string {
+  const { control, runs, byStatus, totalMs, samples } = node;
   const statuses = STATUSES.filter((status) => byStatus[status]);
   const verdict = statuses.map((status) =>
     paintStatus(status, colors, runs === 1 ? status : `${byStatus[status]} ${status}`),
   );
-  const isTimed = control !== 'assert' && !byStatus.SKIPPED;
-  const time = isTimed ? colors.dim(` (${runs === 1 ? '' : 'mean '}${formatDuration(totalMs / runs)})`) : '';
-  return verdict.join(', ') + time;
+  const time = isTimed(node) ? colors.dim(` (${runs === 1 ? '' : 'mean '}${formatDuration(totalMs / runs)})`) : '';
+  const said = control === 'echo' ? samples[0]?.details : undefined;
+  const echoed =
+    said === undefined ? '' : ` > ${oneLine(said, MAX_ECHO_LENGTH)}${runs > 1 ? colors.dim(' (the first)') : ''}`;
+  return verdict.join(', ') + time + echoed;
 }

@@ -1,9 +1,11 @@
 import { STATUSES } from '@stride/plan-engine';
 import type { Status } from '@stride/plan-engine';
 import { every } from '@stride/system';
-import type { PlanProgress, PlanReport } from '../plan-report.ts';
+import { count, formatDuration } from '../numbers.ts';
+import type { FailureSample, PlanProgress, PlanReport } from '../plan-report.ts';
 import { formatFailure } from './failure-details.ts';
-import { count, formatDuration, paintStatus } from './format.ts';
+import { paintStatus } from './format.ts';
+import { formatMeasurements } from './measurement-table.ts';
 import { formatPlanTree } from './plan-tree.ts';
 import { oneLine } from './terminal.ts';
 import type { Terminal } from './terminal.ts';
@@ -11,6 +13,8 @@ import type { Terminal } from './terminal.ts';
 const REDRAW_MS = 100;
 /** A log gets a line now and then, so that a long plan does not look hung. */
 const LOG_PROGRESS_MS = 15_000;
+const MAX_FAILURES = 100;
+const MAX_FAILURES_PER_NODE = 3;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
 /** Shows a run, local or remote: progress while a plan runs, each result as it ends, and a closing line. */
@@ -28,8 +32,8 @@ export class TerminalReporter {
     this.#planCount = planCount;
   }
 
-  /** `id` is that of the execution on a controller. */
-  startPlan(name: string, progress: () => PlanProgress | undefined, id?: string): void {
+  /** `link` is where a controller shows the execution. */
+  startPlan(name: string, progress: () => PlanProgress | undefined, link?: string): void {
     const terminal = this.#terminal;
     const title = `[${this.#results.length + 1}/${this.#planCount}] ${oneLine(name)}`;
     const startMs = performance.now();
@@ -39,13 +43,15 @@ export class TerminalReporter {
       if (terminal.isLive) terminal.status(`${SPINNER[frame++ % SPINNER.length]} ${text}`);
       else terminal.print(`Running ${text}`);
     };
-    if (id || !terminal.isLive)
-      terminal.print(`Running ${title}${id ? terminal.colors.dim(` (execution ${oneLine(id)})`) : ''}`);
+    if (link || !terminal.isLive)
+      terminal.print(`Running ${title}${link ? terminal.colors.dim(` at ${oneLine(link, 2_000)}`) : ''}`);
     if (terminal.isLive) showProgress();
     this.#stopProgress = every(terminal.isLive ? REDRAW_MS : LOG_PROGRESS_MS, showProgress);
   }
 
-  endPlan({ status, durationMs, calls, root, failures, unlistedFailures, warnings }: PlanReport): void {
+  endPlan(report: PlanReport): void {
+    const { status, durationMs, calls, root, warnings, measurements, timeline } = report;
+    const { failures, unlistedFailures } = shortlist(report);
     const terminal = this.#terminal;
     const { colors } = terminal;
     this.#stopProgress?.();
@@ -59,6 +65,7 @@ export class TerminalReporter {
       ...formatPlanTree(root, colors),
       ...failures.flatMap((failure) => ['', ...formatFailure(failure, colors)]),
       ...(unlistedFailures > 0 ? ['', `  ... and ${count(unlistedFailures, 'more failure')}.`] : []),
+      ...(timeline && measurements.length > 0 ? ['', ...formatMeasurements(measurements, colors)] : []),
       ...(status === 'SKIPPED' || status === 'NORUN' ? ['', '  Nothing in this plan ran.'] : []),
     ];
     terminal.print(lines.join('\n'), '');
@@ -89,4 +96,17 @@ export class TerminalReporter {
       .filter(Boolean)
       .join(', ');
   }
+}
+
+/** A report has more failures than anyone would scroll through. */
+function shortlist(report: PlanReport): Pick<PlanReport, 'failures' | 'unlistedFailures'> {
+  const failures: FailureSample[] = [];
+  let { unlistedFailures } = report;
+  for (const failure of report.failures) {
+    const ofNode = failures.filter(({ nodeId }) => nodeId === failure.nodeId).length;
+    const isOfPlan = failure.at === undefined;
+    if (isOfPlan || (failures.length < MAX_FAILURES && ofNode < MAX_FAILURES_PER_NODE)) failures.push(failure);
+    else unlistedFailures += failure.count;
+  }
+  return { failures, unlistedFailures };
 }

@@ -1,0 +1,3 @@
+// What a page gets when it imports this library.
+export * from './numbers.ts';
+export * from './plan-report.ts';

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { attachmentsOf } from '../plan-report.ts';
+import type { PageData, PlanReport } from '../plan-report.ts';
+import type { Making, OpenAttachment, ReportFile } from './report-file.ts';
+
+const MAX_ATTACHED_BYTES = 25 * 2 ** 20;
+
+/** One page that needs nothing else. Its policy lets it run its own script, and load nothing. */
+export async function htmlFile(plans: PlanReport[], { stamp, open, linkOf }: Making): Promise<ReportFile> {
+  const [script, style] = [await asset('report-page.js'), await asset('report-page.css')];
+  const { blocks, attached } = await embed(plans, open);
+  const links = linkOf && Object.fromEntries(plans.map(({ id }) => [id, linkOf(id)]));
+  const data = JSON.stringify({ plans, attached, links } satisfies PageData).replaceAll('<', '\\u003c');
+  const policy = `default-src 'none'; script-src '${hashOf(script)}'; style-src '${hashOf(style)}'; img-src data: blob:; media-src blob:; base-uri 'none'; form-action 'none'`;
+  const content = `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Stride report</title>
+<link rel="icon" href="data:,">
+<style>${style}</style>
+</head>
+<body>
+<div id="app"></div>
+<noscript>This report needs JavaScript. If a CI server shows it and blocks scripts, download the file and open it.</noscript>
+<script type="application/json" id="report">${data}</script>
+${blocks.map((block, index) => `<script type="text/plain" id="attached-${index}">${block}</script>\n`).join('')}<script>${script}</script>
+</body>
+</html>
+`;
+  return { path: `${stamp}-report.html`, content };
+}
+
+/** Equal attachments are stored once. When the room runs out, those of plans that passed are left out first. */
+async function embed(
+  plans: PlanReport[],
+  open: OpenAttachment,
+): Promise<{ blocks: string[] } & Pick<PageData, 'attached'>> {
+  const blocks: string[] = [];
+  const attached: PageData['attached'] = {};
+  const indexes = new Map<string, number>();
+  const all = plans.flatMap((plan) => {
+    const ofFailures = new Set(plan.failures.flatMap(({ call }) => call?.attachments.map(({ file }) => file) ?? []));
+    return attachmentsOf(plan).map((attachment) => {
+      const rank = ofFailures.has(attachment.file) ? 0 : plan.status === 'PASSED' ? 2 : 1;
+      return { id: plan.id, attachment, rank };
+    });
+  });
+  let room = MAX_ATTACHED_BYTES;
+  for (const { id, attachment } of all.sort((a, b) => a.rank - b.rank)) {
+    if (attachment.bytes > room) continue;
+    const content = await buffer(await open(id, attachment));
+    const hash = hashOf(content);
+    if (!indexes.has(hash)) {
+      indexes.set(hash, blocks.push(content.toString('base64')) - 1);
+      room -= content.length;
+    }
+    attached[`${id}/${attachment.file}`] = `attached-${indexes.get(hash)}`;
+  }
+  return { blocks, attached };
+}
+
+/** The build puts it beside this code. */
+function asset(name: string): Promise<string> {
+  return readFile(new URL(name, import.meta.url), 'utf8');
+}
+
+function hashOf(content: string | Buffer): string {
+  return `sha256-${createHash('sha256').update(content).digest('base64')}`;
+}

@@ -1,0 +1,6 @@
+export * from './aggregated-view.ts';
+export * from './aggregated.ts';
+export * from './html.ts';
+export * from './json.ts';
+export * from './junit.ts';
+export * from './report-file.ts';
