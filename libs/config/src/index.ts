@@ -1,6 +1,6 @@
 export * from './fields.ts';
 export * from './load-config.ts';
-export type { ScalarRule } from './parse-yaml.ts';
+export type { ScalarRule } from './compose-yaml.ts';
 export * from './problems.ts';
 export * from './read-text.ts';
 export * from './source.ts';

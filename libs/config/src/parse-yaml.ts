@@ -1,97 +1,64 @@
-import { isScalar, LineCounter, parseDocument, visit } from 'yaml';
-import type { Document, ScalarTag, YAMLError } from 'yaml';
+import { parseEvents, YAMLException } from 'js-yaml';
+import type { Event } from 'js-yaml';
 
-export interface ParsedYaml {
-  document: Document;
-  lines: LineCounter;
-  /** The first only: those after it are mostly its consequences. Its message never quotes the text. */
-  error: { offset: number; message: string } | undefined;
-}
+/** A mistake at an offset into the text. Its message never quotes the text, which may hold secrets. */
+export class YamlMistake extends Error {
+  readonly offset: number;
 
-/** Reads an unquoted value that matches the pattern in another way than YAML 1.2 does. The first match counts. */
-export type ScalarRule = [pattern: RegExp, read: (text: string) => unknown];
-
-/** Each costs one more parse of the file. */
-const MAX_REPAIRS = 50;
-
-/** Parses YAML as leniently as Step does, keeping every line's number. */
-export function parseYaml(content: string, rules: readonly ScalarRule[]): ParsedYaml {
-  const tags = rules.map(([test, resolve]) => ({ tag: '!stride', default: true, test, resolve }));
-  const parsed = parse(content.replace(/\r(?!\n)/g, '\n'), tags, MAX_REPAIRS);
-  // Text copied from a web page has these, and the parser's own complaint is then far from the cause.
-  const offset = parsed.error ? content.search(/(?<=^ *|^ *-|\w:)\u00a0/m) : -1;
-  return offset < 0
-    ? parsed
-    : { ...parsed, error: { offset, message: 'This is a no-break space. YAML needs a plain one.' } };
-}
-
-function parse(text: string, tags: ScalarTag[], repairsLeft: number): ParsedYaml {
-  const lines = new LineCounter();
-  const document = parseDocument(text, {
-    lineCounter: lines,
-    prettyErrors: false,
-    merge: true,
-    stringKeys: true,
-    customTags: (standard) => [...tags, ...standard],
-  });
-  const isEmptyTail = ({ code, pos }: YAMLError) =>
-    code === 'MULTIPLE_DOCS' &&
-    text
-      .slice(pos[0])
-      .split('\n')
-      .every((line) => /^(---|\.\.\.)?\s*(#.*)?$/s.test(line));
-  // With an unknown tag, as in `password: !abc`, the parser would go on with an empty value.
-  const badTag = document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-  const error = document.errors.find((one) => !isEmptyTail(one)) ?? badTag;
-  const repair = error && repairsLeft > 0 ? indentQuotedLines(text, error) : undefined;
-  if (repair) {
-    const repaired = parse(repair.text, tags, repairsLeft - 1);
-    // An error on the quote's last line means that the quote really was left open.
-    if (!repaired.error || repaired.error.offset > repair.lineEnd) return repaired;
+  constructor(offset: number, message: string) {
+    super(message);
+    this.offset = offset;
   }
-  return { document, lines, error: error ? { offset: error.pos[0], message: describe(error) } : findSlip(document) };
 }
 
-/** Slips that parse, but never as they were meant. */
-function findSlip(document: Document): ParsedYaml['error'] {
-  const anchors = new Set<string | undefined>();
-  let slip: ParsedYaml['error'];
-  visit(document, {
-    Value: (_, { anchor }) => void anchors.add(anchor),
-    Alias: (_, { source, range }) => {
-      if (anchors.has(source)) return;
-      const message = 'No anchor is defined for this alias. Put text that starts with * in quotes.';
-      slip ??= { offset: range?.[0] ?? 0, message };
-    },
-    Pair: (_, { key, value }) => {
-      if (value !== null || !isScalar(key) || !String(key.value).includes(':')) return;
-      slip ??= { offset: key.range?.[0] ?? 0, message: "Put a space after the ':' here." };
-    },
-  });
-  return slip;
+/** Offsets are into `text`, which has the lines of the file under their numbers, and may indent some further. */
+export type ParsedYaml = { text: string } & ({ events: Event[] } | { mistake: YamlMistake });
+
+export const MAX_DEPTH = 300;
+export const TOO_DEEP = `The file is nested more than ${MAX_DEPTH} levels deep.`;
+/** Each repair costs one more parse of the file. */
+const MAX_REPARSED_CHARACTERS = 100_000_000;
+
+/** Parses YAML as leniently as Step does. Only the first mistake is told: those after it are mostly its consequences. */
+export function parseYaml(content: string): ParsedYaml {
+  let text = content.replace(/\r(?!\n)/g, '\n');
+  /** Where the last repaired line ends, and where the line above that run of repairs does. */
+  let repair: { lineEnd: number; opening: number } | undefined;
+  for (let reparsed = 0; ;) {
+    try {
+      return { text, events: parseEvents(text, { maxDepth: MAX_DEPTH }) };
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      const offset = error.mark?.position ?? 0;
+      const above = text.slice(0, offset).trimEnd().length;
+      const opening = repair && above <= repair.lineEnd ? repair.opening : above;
+      const isDeficient = error.reason === 'deficient indentation';
+      if (isDeficient && offset > (repair?.lineEnd ?? 0) && (reparsed += offset) < MAX_REPARSED_CHARACTERS) {
+        // Step lets quoted text and brackets go on at any indentation, and writes files so. The standard does not.
+        const lineStart = text.lastIndexOf('\n', offset - 1) + 1;
+        const width = opening - text.lastIndexOf('\n', opening - 1);
+        text = text.slice(0, lineStart) + ' '.repeat(Math.min(width, 1_000)) + text.slice(lineStart);
+        const lineEnd = text.indexOf('\n', lineStart);
+        repair = { lineEnd: lineEnd < 0 ? text.length : lineEnd, opening };
+        continue;
+      }
+      const isLeftOpen = isDeficient || error.reason.startsWith('unexpected end') || offset <= (repair?.lineEnd ?? -1);
+      const mistake = isLeftOpen
+        ? new YamlMistake(opening, 'A quote or bracket is left open on this line, or above it.')
+        : new YamlMistake(offset, describe(error.reason));
+      return { text, mistake };
+    }
+  }
 }
 
-/** Step lets quoted text go on at any indentation, and real files do that. The standard wants it indented. */
-function indentQuotedLines(
-  text: string,
-  { message, pos: [offset] }: YAMLError,
-): { text: string; lineEnd: number } | undefined {
-  const quote = /^Missing closing (["'])quote/.exec(message)?.[1];
-  const rest = quote && (quote === '"' ? /^(?:[^"\\]|\\.)*"/s : /^(?:[^']|'')*'/).exec(text.slice(offset))?.[0];
-  if (!rest) return undefined;
-  const width = offset - text.lastIndexOf('\n', offset - 1);
-  const start = text.slice(0, offset) + rest.replaceAll('\n', `\n${' '.repeat(width)}`);
-  const end = text.slice(offset + rest.length);
-  return { text: start + end, lineEnd: start.length + `${end}\n`.indexOf('\n') };
-}
-
-function describe({ code, message }: YAMLError): string {
-  if (code === 'MULTIPLE_DOCS') return "A second YAML document starts here. Remove this '---' line.";
-  if (code === 'TAB_AS_INDENT') return 'This line is indented with a tab. YAML needs spaces.';
-  if (code === 'DUPLICATE_KEY') return 'This key is given twice. Remove one of the two.';
-  if (code === 'BAD_DQ_ESCAPE')
+function describe(reason: string): string {
+  if (reason.startsWith('tab characters')) return 'This line is indented with a tab. YAML needs spaces.';
+  if (reason.startsWith('nesting exceeded')) return TOO_DEEP;
+  if (/escape|hexadecimal/.test(reason)) {
     return "A backslash starts an escape inside double quotes. Double it, or use 'single quotes'.";
-  if (code === 'TAG_RESOLVE_FAILED') return 'This tag cannot be read. Put text that starts with ! in quotes.';
-  if (code === 'NON_STRING_KEY') return 'A list or map cannot be a key. Put text that starts with { or [ in quotes.';
-  return `This is not valid YAML: ${message.replace(/(\w): .*$/s, '$1')}. Check the indentation and quotes around here.`;
+  }
+  if (/\btag\b/.test(reason)) return BAD_TAG;
+  return `This is not valid YAML: ${reason}. Check the indentation and quotes around here.`;
 }
+
+export const BAD_TAG = 'This tag cannot be read. Put text that starts with ! in quotes.';

@@ -1,88 +1,77 @@
 import { isObject } from '@stride/protocol';
-import { isAlias, isMap, isNode, isScalar, isSeq } from 'yaml';
-import type { Document, LineCounter } from 'yaml';
-import { parseYaml } from './parse-yaml.ts';
-import type { ScalarRule } from './parse-yaml.ts';
-import { throwIfAny } from './problems.ts';
+import { YamlComposer } from './compose-yaml.ts';
+import type { Placed, ScalarRule } from './compose-yaml.ts';
+import { parseYaml, YamlMistake } from './parse-yaml.ts';
+import { ProblemsError } from './problems.ts';
 import type { Position } from './problems.ts';
 import { Source } from './source.ts';
 import type { Path } from './source.ts';
 
-const MAX_DEPTH = 300;
-const MAX_VALUES = 2_000_000;
-
-/** A parsed YAML or JSON file that knows where each value was written, and collects what is wrong with it. */
+/** A parsed YAML or JSON file. */
 export class YamlSource extends Source {
   readonly data: unknown;
   readonly #file: string;
-  readonly #lines: LineCounter;
-  readonly #document: Document;
+  readonly #lineStarts = [0];
+  readonly #root: Placed;
 
   /** Throws if the text is not YAML. Errors never quote the text, which may hold secrets. */
   constructor(file: string, content: string, rules: readonly ScalarRule[] = []) {
     super();
     this.#file = file;
-    const { document, lines, error } = parseYaml(content, rules);
-    this.#document = document;
-    this.#lines = lines;
-    if (error) throwIfAny([{ ...this.#positionAt(error.offset), message: error.message }]);
+    const parsed = parseYaml(content);
+    const { text } = parsed;
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) this.#lineStarts.push(at + 1);
     try {
-      this.data = this.#document.toJS({ maxAliasCount: MAX_VALUES });
-      checkSize(this.data, 0, { values: 0 });
-    } catch (cause) {
-      if (!(cause instanceof Error)) throw cause;
-      throwIfAny([{ ...this.#positionAt(0), message: `${cause.message}.` }]);
+      if ('mistake' in parsed) throw parsed.mistake;
+      this.#root = new YamlComposer(text, parsed.events, rules).document();
+    } catch (error) {
+      if (!(error instanceof YamlMistake)) throw error;
+      // Text copied from a web page has these, and the parser's own complaint is then far from the cause.
+      const noBreak = /(?:^ *-?|\w:)\u00a0/m.exec(text);
+      const { offset, message } = noBreak
+        ? {
+            offset: noBreak.index + noBreak[0].length - 1,
+            message: 'This is a no-break space. YAML needs a plain one.',
+          }
+        : error;
+      throw new ProblemsError([{ ...this.#positionAt(offset), message }]);
     }
+    this.data = this.#root.value;
   }
 
-  /** Where the key or item at `path` starts, or else the nearest one around it. */
   positionOf(path: Path): Position {
-    return this.#positionAt(this.#find(path, false).offset);
+    return this.#positionAt(this.#find(path).nearest.offset);
   }
 
-  /** The value found at `path`, with each number and boolean in it as it was typed, such as `1.10`, `007` or `no`. */
   asTyped(value: unknown, path: Path): unknown {
     if (Array.isArray(value)) return value.map((item, index) => this.asTyped(item, [...path, index]));
     if (isObject(value)) {
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.asTyped(item, [...path, key])]));
     }
-    const { node } = typeof value === 'number' || typeof value === 'boolean' ? this.#find(path, true) : {};
-    return isScalar(node) ? node.source : value;
+    if (typeof value !== 'number' && typeof value !== 'boolean') return value;
+    const { nearest, isExact } = this.#find(path);
+    return (isExact ? nearest.typed : undefined) ?? value;
   }
 
-  #find(path: Path, followAliases: boolean): { node: unknown; offset: number } {
-    let node: unknown = this.#document.contents;
-    let offset = startOf(node) ?? 0;
+  #find(path: Path): { nearest: Placed; isExact: boolean } {
+    let nearest = this.#root;
     for (const step of path) {
-      if (isSeq(node) && typeof step === 'number') {
-        node = node.items[step];
-        offset = startOf(node) ?? offset;
-      } else {
-        const pair = isMap(node)
-          ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step)
-          : undefined;
-        node = pair?.value;
-        offset = startOf(pair?.key) ?? offset;
-      }
-      if (followAliases && isAlias(node)) node = node.resolve(this.#document);
+      const { members } = nearest;
+      const member = Array.isArray(members) ? members[Number(step)] : members?.get(String(step));
+      if (!member) return { nearest, isExact: false };
+      nearest = member;
     }
-    return { node, offset };
+    return { nearest, isExact: true };
   }
 
   #positionAt(offset: number): Position {
-    const { line, col } = this.#lines.linePos(offset);
-    return { file: this.#file, line: Math.max(line, 1), column: col };
+    const starts = this.#lineStarts;
+    let [low, high] = [0, starts.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if ((starts[middle] ?? 0) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return { file: this.#file, line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
   }
-}
-
-function startOf(node: unknown): number | undefined {
-  return isNode(node) ? node.range?.[0] : undefined;
-}
-
-/** Aliases can make a small file expand without end. */
-function checkSize(value: unknown, depth: number, seen: { values: number }): void {
-  if (depth > MAX_DEPTH) throw new Error(`The file is nested more than ${MAX_DEPTH} levels deep`);
-  if (++seen.values > MAX_VALUES) throw new Error(`The file holds more than ${MAX_VALUES} values`);
-  if (typeof value !== 'object' || value === null) return;
-  for (const member of Object.values(value)) checkSize(member, depth + 1, seen);
 }
