@@ -1,11 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeError, InputError } from '@stride/protocol';
+import type { AutomationPackage } from './automation-package.ts';
 import { DESCRIPTOR_NAMES, findDescriptor, loadPackage } from './load-package.ts';
-import type { AutomationPackage } from './load-package.ts';
 
 /** Unpacks a zipped package into a new directory, and loads it. Errors call the zip `shownAs`. */
 export async function openZippedPackage(zip: string, directory: string, shownAs: string): Promise<AutomationPackage> {
+  return loadPackage(...(await unpackPackage(zip, directory, shownAs)));
+}
+
+/** Resolves to the descriptor, and what messages call it. */
+export async function unpackPackage(zip: string, directory: string, shownAs: string): Promise<[string, string]> {
   const { unzip, DEFAULT_UNZIP_LIMITS } = await import('@stride/file-transfer');
   fs.mkdirSync(directory);
   try {
@@ -15,7 +20,7 @@ export async function openZippedPackage(zip: string, directory: string, shownAs:
     throw new InputError(cause.code, `${shownAs || 'The package'}: ${describeError(cause)}`, { cause });
   }
   const descriptor = descriptorIn(directory, shownAs || 'the package');
-  return loadPackage(descriptor, path.posix.join(shownAs, path.basename(descriptor)));
+  return [descriptor, path.posix.join(shownAs, path.basename(descriptor))];
 }
 
 export function descriptorIn(directory: string, shownAs = directory): string {

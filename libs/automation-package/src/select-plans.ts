@@ -1,8 +1,9 @@
 import { throwIfAny } from '@stride/config';
 import { StrideError, suggest } from '@stride/protocol';
-import type { AutomationPackage } from './load-package.ts';
-import { calledKeywords } from './plan.ts';
+import type { AutomationPackage } from './automation-package.ts';
+import { activeNodes } from './plan.ts';
 import type { Plan, PlanNode } from './plan.ts';
+import { reachOf } from './reach.ts';
 
 /** Names are compared exactly, and a plan must pass every filter that is given. */
 export interface PlanFilters {
@@ -16,11 +17,14 @@ export interface RunnablePlan extends Plan {
   root: PlanNode;
 }
 
+const TESTING_CONTROLS = ['callKeyword', 'callPlan', 'check'];
+
 /** The plans to run. Throws if there is none, or if one of them uses anything that Stride does not run. */
 export function selectPlans(
-  { plans, keywords }: AutomationPackage,
+  automationPackage: AutomationPackage,
   filters: PlanFilters,
 ): { plans: RunnablePlan[]; warnings: string[] } {
+  const { plans, secrets } = automationPackage;
   const { includePlans, excludePlans, includeCategories, excludeCategories } = filters;
   const selected = plans.filter(
     ({ name, categories }) =>
@@ -40,17 +44,13 @@ export function selectPlans(
       'categories',
     ),
   ];
-  const idle = selected.filter((plan) => calledKeywords(plan).size === 0);
+  const idle = selected.filter((plan) => !activeNodes(plan).some(({ control }) => TESTING_CONTROLS.includes(control)));
   if (selected.length === 0) {
     const message = plans.length === 0 ? 'The package has no plans.' : 'The filters leave no plan to run.';
     throw new StrideError('NO_PLAN_SELECTED', message, { hint: warnings.join(' ') });
   }
 
-  const refusedKeywords = (plan: Plan) =>
-    [...calledKeywords(plan)]
-      .map((name) => keywords.get(name))
-      .flatMap((keyword) => (keyword?.kind === 'refused' ? keyword.refusal : []));
-  throwIfAny([...new Set(selected.flatMap((plan) => [...plan.refusals, ...refusedKeywords(plan)]))]);
+  throwIfAny(secrets.maskMessages(reachOf(automationPackage, selected).refusals));
   return {
     plans: selected.filter((plan): plan is RunnablePlan => plan.root !== undefined),
     warnings: [...warnings, ...idle.map(({ name }) => `The plan '${name}' calls no keyword.`)],

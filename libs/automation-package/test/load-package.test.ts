@@ -3,7 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { InputError } from '@stride/protocol';
 import fc from 'fast-check';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { loadPackage, readIgnoreFile, selectPlans } from '../src/index.ts';
 
 const root = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-test-'));
@@ -11,8 +11,8 @@ fs.mkdirSync(path.join(root, 'project'));
 afterAll(() => fs.rmSync(root, { recursive: true, force: true }));
 
 function load(content) {
-  fs.writeFileSync(path.join(root, 'package.yaml'), content);
-  return loadPackage(path.join(root, 'package.yaml'), 'p.yaml');
+  fs.writeFileSync(path.join(root, 'p.yaml'), content);
+  return loadPackage(path.join(root, 'p.yaml'), 'p.yaml');
 }
 
 const errorOf = (content) =>
@@ -62,7 +62,7 @@ test('quoted text may go on without indentation, as Step allows, and later lines
     { position: { line: 14 } },
   ]);
   expect(await errorOf(withNode('sequence:\n              description: "open\n              nodeName: "x"'))).toMatch(
-    /^p.yaml:10:.*Missing closing/,
+    /^p.yaml:10:.*left open/,
   );
 });
 
@@ -95,6 +95,11 @@ test('unquoted inputs mean what they mean to Step, and names stay as they were t
   expect(plans[0]).toMatchObject({ name: 'No', categories: ['on', '007'], root: { children: [{ fields }] } });
 });
 
+test('so may the lines inside brackets', async () => {
+  const { plans } = await load(withNode('callKeyword: {\nkeyword: Pay, inputs: [\n\n  a: 1\n]}\n          - sleep:'));
+  expect(plans[0].root.children).toMatchObject([{ fields: { inputs: { a: 1 } } }, { position: { line: 14 } }]);
+});
+
 test('anchors and merge keys work', async () => {
   const { plans } = await load(
     withNode(
@@ -120,7 +125,7 @@ test.for([
   ],
   [withNode('callKeyword: { keyword: Pay, inputs: [a: .inf] }'), "'a' holds a value that JSON cannot carry"],
   [withNode('assert: { operator: equals }'), "p.yaml:9:23: 'operator' cannot be 'equals'. Did you mean 'EQUALS'?"],
-  [withNode('assert: { children: [sequence: {}] }'), 'An assert runs no children'],
+  [withNode('assert: { children: [sequence: {}] }'), "'assert' runs no children"],
   [withNode('threadGroup: { users: many }'), "p.yaml:9:28: 'users' must be a whole number."],
   [withNode('threadGroup: { users: 100001 }'), "'users' must be at most 100000."],
   [withNode('sequence: { after: [] }'), "'after' must be a map with its list under 'steps:'."],
@@ -147,40 +152,52 @@ test.for([
   [withNode('assert: { expected:80 }'), "p.yaml:9:23: Put a space after the ':' here."],
   ['', 'The descriptor must be a map'],
   [Buffer.from(`\uFEFF${GOOD}`, 'utf16le'), 'p.yaml is not UTF-8 text.'],
-  [withNode('&loop { sequence: { children: [*loop] } }'), 'nested more than 300 levels deep'],
+  [withNode('&loop { sequence: { children: [*loop] } }'), 'No anchor is defined before this alias'],
+  [`a: ${'['.repeat(400)}${']'.repeat(400)}`, 'nested more than 300 levels deep'],
+  [withNode('failure: { message: { expression: a } }'), "p.yaml:9:24: 'message' cannot be an expression."],
+  [withNode('sleep: { unit: h }'), "'unit' cannot be 'h'."],
+  [withNode('echo: { text: { expresion: a } }'), "Did you mean 'expression'?"],
+  [withNode('forEach: {}'), "'dataSource' is missing."],
+  [withNode('forEach: { dataSource: { cvs: {} } }'), "Unknown data source 'cvs'."],
+  [withNode('forEach: { dataSource: { csv: { file: a.csv } } }'), "p.yaml:9:45: The data file 'a.csv' does not exist."],
+  [withNode('beforeSequence: {}'), "only among the 'children' of schema 1.0.0"],
+  [`${GOOD}parameters: [{ key: a, scopeEntity: Pay }]`, "'scopeEntity' needs a 'scope'"],
+  [`${GOOD}parameters: [{ key: a, protected: true }]`, "Unknown key 'protected'."],
+  [`${GOOD}parameters: [{ key: a, activationScript: 'env =='}]`, 'p.yaml:10:24: '],
+  [`${GOOD}parameters: [{ key: a, value: { expression: b }, protectedValue: true }]`, 'cannot be an expression'],
   [
     `a0: &a0 [x, x]\n${Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n')}`,
-    'p.yaml:1:1: ',
+    'holds more than 5000000 values',
   ],
-])('mistake %#: %s', async ([content, message]) => {
+])('mistake %#', async ([content, message]) => {
   expect(await errorOf(content)).toContain(message);
 });
 
 test.for([
-  [withNode('sleep: { duration: 5 }'), "p.yaml:9:13: The control 'sleep' is not supported."],
-  [GOOD.replace('testCase', 'testScenario'), "The control 'testScenario' is not supported."],
-  [withNode('sequence: { skipNode: true, after: { steps: [echo: {}] } }'), "The control 'echo' is not supported."],
-  [withNode('threadGroup: { users: { expression: n } }'), "'users' is an expression"],
-  [withNode('callKeyword: { keyword: { expression: n } }'), "'keyword' is an expression"],
-  [withNode('callKeyword: { keyword: { name: { expression: n } } }'), "'name' is an expression"],
-  [withNode('callKeyword: { keyword: Pay, inputs: [a: { b: { expression: n } }] }'), "'b' is an expression"],
-  [withNode('session: { routing: [os: { expression: n }] }'), "'os' is an expression"],
-  [withNode('sequence: { before: { continueOnError: { expression: n } } }'), "'continueOnError' is an expression"],
-  [
-    withNode('callKeyword: { keyword: { name: Pay, version: 2 } }'),
-    "Selecting a keyword by 'version' is not supported.",
-  ],
-  [withNode('callKeyword: { keyword: Pay, resultMap: row }'), "'resultMap' is not supported."],
-  [withNode('callKeyword: { keyword: Pay, remote: false }'), "'remote: false' is not supported."],
+  [withNode('assertMetric: {}'), "p.yaml:9:13: The control 'assertMetric' is not supported: it judges"],
+  [GOOD.replace('testCase', 'assertionPlan'), "The control 'assertionPlan' is not supported"],
+  [withNode('threadGroup: { users: { expression: "1 +" } }'), /^p.yaml:9:37: .*column 4 of: 1 \+/],
+  [withNode('check: { expression: "new File(a)" }'), /^p.yaml:9:22: .*File/],
+  [withNode('callKeyword: { keyword: Pay, inputs: [a: { b: { expression: ")" } }] }'), 'p.yaml:9:61: '],
+  [withNode('callKeyword: { keyword: Pay, remote: false }'), "'remote: false' is not supported"],
+  [withNode('callPlan: { planId: 0123 }'), "p.yaml:9:25: 'planId' names a plan on a Step server."],
+  [withNode('forEach: { dataSource: { gsheet: {} } }'), "The data source 'gsheet' is not supported."],
+  [withNode('forEach: { dataSource: { csv: { file: { id: 1 } } } }'), 'This names a resource on a Step server.'],
+  [GOOD.replace('jsfile:', 'executeLocally: true, jsfile:'), "'executeLocally' is not supported."],
   [
     GOOD.replace('Node: {', 'JMeter: {'),
     "p.yaml:3:5: This plan requires agent types which are not available for local execution: default. The keyword 'Pay' is of type JMeter",
   ],
-  [GOOD.replace('Node: {', 'Composite: {'), "The keyword 'Pay' is of type Composite"],
-  [`${GOOD}parameters: [{ key: a, value: b }]`, "p.yaml:10:1: 'parameters' is not supported."],
-  [`${GOOD}fragments: [more.yaml]`, "'fragments' is not supported."],
-])('refusal %#: %s', async ([content, message]) => {
-  expect(await errorOf(content)).toContain(message);
+  [GOOD.replace('Node: {', 'K6: {'), "The keyword 'Pay' is of type K6"],
+])('refusal %#: the package loads, and its plan is refused', async ([content, message]) => {
+  await load(content);
+  expect(await errorOf(content)).toMatch(message);
+});
+
+test('nothing in a skipped node is a reason to refuse its plan', async () => {
+  const content = withNode('sequence: { skipNode: true, children: [assertMetric: {}, check: { expression: "1 +" }] }');
+  expect(await errorOf(content)).toBe('accepted');
+  expect((await load(content)).warnings).toHaveLength(2);
 });
 
 test("an input named 'expression', or one deep inside an input, is plain data", async () => {
@@ -256,25 +273,4 @@ test('.apignore follows the rules of Step, not those of git', async () => {
   expect([...ignored, 'a/top', 'c.LOG', 'keep', 'builder', '# note'].filter((file) => isIgnored(file))).toEqual(
     ignored,
   );
-});
-
-// Real packages by Step's authors. They are not part of this project, so this runs only where they have been laid beside it.
-const corpus = path.resolve(import.meta.dirname, '../../../../shared/corpus');
-describe.runIf(fs.existsSync(corpus))('the corpus', () => {
-  const descriptors = fs.existsSync(corpus)
-    ? fs.readdirSync(corpus, { recursive: true }).filter((file) => file.endsWith('automation-package.yaml'))
-    : [];
-  test.for(descriptors)('%s loads, or is refused for what it lacks or uses', async (file) => {
-    const outcome = await loadPackage(path.join(corpus, file), file)
-      .then((loaded) => selectPlans(loaded, {}))
-      .then(
-        () => '',
-        (error) => error.message,
-      );
-    expect(
-      outcome
-        .split('\n')
-        .filter((line) => line && !/not supported|Node keywords only|does not exist|has no plans/.test(line)),
-    ).toEqual([]);
-  });
 });

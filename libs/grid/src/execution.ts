@@ -118,14 +118,18 @@ export class GridExecution implements KeywordCaller {
         return token;
       });
     };
+    const heldFor = async (request: KeywordRequest): Promise<Held> => {
+      const key = JSON.stringify(request.routing);
+      const token = held.get(key) ?? (await tokenFor(request));
+      held.set(key, token);
+      return token;
+    };
     return {
       openSession: () => this.#openSession(holder),
+      reserve: heldFor,
       call: async (request) => {
         const project = await this.#options.projectOf(request.keyword);
-        const key = JSON.stringify(request.routing);
-        const token = held.get(key) ?? (await tokenFor(request));
-        held.set(key, token);
-        return this.#process(token, request, project);
+        return this.#process(await heldFor(request), request, project);
       },
       close: async () => {
         this.#holders.close(holder);
@@ -173,7 +177,7 @@ export class GridExecution implements KeywordCaller {
         criteria,
         owner: this.#owner,
         isLeased: true,
-        busyTimeoutMs,
+        busyTimeoutMs: Number.isFinite(busyTimeoutMs) ? busyTimeoutMs : (request.maxWaitMs ?? busyTimeoutMs),
         noMatchTimeoutMs,
         signal,
         onWait,

@@ -9,6 +9,8 @@ export interface KeywordRequest {
   routing: Record<string, string>;
   /** Ends the wait for a token. A call that has been sent is awaited. */
   signal: AbortSignal | undefined;
+  /** Limits that wait, where the grid sets no limit of its own. */
+  maxWaitMs?: number | undefined;
 }
 
 /** All that the engine knows of a grid. Outside a session, each call stands alone. */
@@ -20,6 +22,8 @@ export interface KeywordCaller {
 
 /** Keeps its tokens between calls, so that keywords share state. */
 export interface KeywordSession extends KeywordCaller {
+  /** Takes the token that this call would use, without making the call. */
+  reserve?(request: KeywordRequest): Promise<unknown>;
   /** Rejects if a release failed. */
   close(): Promise<void>;
 }

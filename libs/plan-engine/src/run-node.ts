@@ -1,47 +1,69 @@
-import type { PlanNode } from '@stride/automation-package';
-import { runAssert } from './controls/assert.ts';
-import { runCallKeyword } from './controls/call-keyword.ts';
-import { runSequence } from './controls/sequence.ts';
-import { runSession, runTestCase } from './controls/session.ts';
-import { runTestSet } from './controls/test-set.ts';
-import { runThreadGroup } from './controls/thread-group.ts';
+import type { Control, FieldsOf, NodeOf, PlanNode } from '@stride/automation-package';
+import { CONTROL_RUNNERS } from './controls/index.ts';
 import { worst } from './status.ts';
 import type { Status } from './status.ts';
 import { runBlock, runCleanUp } from './step-list.ts';
 import { Step } from './step.ts';
-import type { Context } from './step.ts';
+import type { Context, EndedStep } from './step.ts';
+import { Tally } from './tally.ts';
+import { computeField, computeFields } from './variables/evaluate.ts';
 
 /** The one way a node runs: `before`, the control's own work, and then always `after`. It never rejects. */
-export async function runNode(node: PlanNode, parent: Context): Promise<Status> {
-  const step = new Step(parent, 'node', node.id, node.name);
-  if (node.fields.skipNode) return step.end('SKIPPED');
-  let status = node.before && (await runBlock(node.before, step.context));
-  if (status === undefined || status === 'PASSED') {
-    try {
-      status = worst(status, await runControl(node, step));
-    } catch (error) {
-      status = step.failWith(error);
+export async function runNode(node: PlanNode, parent: Context): Promise<EndedStep> {
+  const { step, isSkipped } = start(node, parent);
+  if (isSkipped) return step.end('SKIPPED');
+  if (node.after ?? node.afterThread) step.context.tally = new Tally(node, parent.tally);
+
+  let status: Status | undefined;
+  try {
+    const fields = ownFields(node, step.context);
+    step.letsParentContinue = fields.continueParentNodeExecutionOnError;
+    if (node.control === 'testCase') step.measuredAs = 'testcase';
+    else if (node.control !== 'callKeyword' && fields.instrumentNode) step.measuredAs = 'custom';
+    const writing = parent.execution.data.writing();
+    if (writing) await writing;
+
+    if (node.before) status = await runBlock(node.before, step);
+    if (status === undefined || status === 'PASSED') {
+      const result = runControl(node, fields, step);
+      status = worst(status, typeof result === 'string' ? result : await result);
     }
+  } catch (error) {
+    status = step.failWith(error);
   }
-  if (node.after) status = worst(status, await runCleanUp(node.after, step.context));
-  return step.end(status);
+  return step.end(node.after ? worst(status, await runCleanUp(node.after, step)) : status);
 }
 
-function runControl(node: PlanNode, step: Step): Promise<Status> {
-  switch (node.control) {
-    case 'sequence':
-      return runSequence(node, step);
-    case 'testCase':
-      return runTestCase(node, step);
-    case 'testSet':
-      return runTestSet(node, step);
-    case 'session':
-      return runSession(node, step);
-    case 'threadGroup':
-      return runThreadGroup(node, step);
-    case 'callKeyword':
-      return runCallKeyword(node, step);
-    case 'assert':
-      return runAssert(node, step);
+const FIRST_FIELDS = ['nodeName', 'skipNode'];
+
+/** A node whose name or `skipNode` cannot be computed fails without running. */
+function start(node: PlanNode, parent: Context): { step: Step; isSkipped: boolean } {
+  let { name } = node;
+  let isSkipped = node.fields.skipNode;
+  try {
+    for (const computed of node.computed) {
+      const value = FIRST_FIELDS.includes(computed.key) ? computeField(computed, parent) : undefined;
+      if (typeof value === 'string') name = parent.execution.secrets.mask(value);
+      if (typeof value === 'boolean') isSkipped = value;
+    }
+  } catch (error) {
+    const step = new Step(parent, 'node', node, name);
+    step.failWith(error);
+    return { step, isSkipped: true };
   }
+  return { step: new Step(parent, 'node', node, name), isSkipped };
+}
+
+function ownFields(node: PlanNode, context: Context): PlanNode['fields'] {
+  if (node.computed.length === 0) return node.fields;
+  const computed = node.computed.filter(({ key }) => !FIRST_FIELDS.includes(key));
+  return computeFields({ fields: node.fields, computed }, context);
+}
+
+function runControl<Name extends Control>(
+  node: NodeOf<Name>,
+  fields: FieldsOf<Name>,
+  step: Step,
+): Status | Promise<Status> {
+  return CONTROL_RUNNERS[node.control](fields, step, node);
 }

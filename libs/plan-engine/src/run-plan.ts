@@ -1,39 +1,113 @@
-import type { Keyword, PlanNode } from '@stride/automation-package';
+import type { AutomationPackage, PlanNode } from '@stride/automation-package';
+import { describeError } from '@stride/protocol';
 import { timeSlicer } from '@stride/system';
 import type { PlanEvent } from './events.ts';
 import type { KeywordCaller } from './keyword-caller.ts';
+import { Locks, Thread } from './locks.ts';
+import { RunData } from './run-data.ts';
 import { runNode } from './run-node.ts';
-import { Scope } from './scope.ts';
 import type { Status } from './status.ts';
+import { Step } from './step.ts';
+import type { Context, EndedStep, Execution } from './step.ts';
+import { resolveParameters } from './variables/parameters.ts';
+import { Scope } from './variables/scope.ts';
+import { Waits } from './waits.ts';
 
 export interface RunOptions {
   /** 24 hexadecimal digits, as Step's ids are. */
   executionId: string;
-  keywords: ReadonlyMap<string, Keyword>;
+  automationPackage: AutomationPackage;
   caller: KeywordCaller;
+  /** The execution parameters. */
   parameters: Record<string, string>;
   /** Once it aborts, no new step starts except in `after` blocks. */
   signal: AbortSignal;
+  /** Once it aborts, the waits and loops of `after` blocks end too. */
+  forceSignal?: AbortSignal | undefined;
+  /** If set, `export` writes only below this folder, whatever path it is given. */
+  exportRoot?: string | undefined;
   emit: (event: PlanEvent) => void;
 }
 
+const MAX_WARNINGS = 100;
+
 /** Runs a plan from its root, and resolves to the root's status. */
-export function runPlan(
-  root: PlanNode,
-  { executionId, keywords, caller, parameters, signal, emit }: RunOptions,
-): Promise<Status> {
-  let lastStepId = 0;
-  const scope = new Scope();
-  for (const [name, value] of Object.entries(parameters)) scope.declare(name, value);
-  return runNode(root, {
-    execution: { id: executionId, keywords, emit, runNode, nextStepId: () => ++lastStepId, breathe: timeSlicer() },
-    stepId: 0,
-    scope,
+export async function runPlan(root: PlanNode, options: RunOptions): Promise<Status> {
+  const execution = newExecution(options);
+  const waits = new Waits(options.signal);
+  try {
+    const { status } = await runRoot(root, options.parameters, {
+      execution,
+      step: undefined,
+      scope: new Scope(),
+      thread: new Thread(),
+      session: undefined,
+      signal: options.signal,
+      waits,
+      call: undefined,
+      planCall: undefined,
+      depth: 0,
+      tally: undefined,
+      judged: undefined,
+      hasAutoThreads: false,
+      holdsLock: false,
+    });
+    return status;
+  } finally {
+    waits.close();
+    execution.cleanUpWaits.close();
+    await execution.data.close(options.emit).catch((error: unknown) => execution.warn(describeError(error)));
+  }
+}
+
+function newExecution({
+  executionId,
+  automationPackage,
+  caller,
+  forceSignal,
+  exportRoot,
+  emit,
+}: RunOptions): Execution {
+  const { secrets } = automationPackage;
+  const warnings = new Set<string>();
+  return {
+    id: executionId,
+    automationPackage,
+    secrets,
     caller,
-    routing: {},
-    session: 'none',
-    signal,
-    call: undefined,
-    hasAutoThreads: false,
-  });
+    scopedParameters: [],
+    data: new RunData(automationPackage),
+    locks: new Locks(),
+    cleanUpWaits: new Waits(forceSignal),
+    exportRoot,
+    lastStepId: 0,
+    emit,
+    warn: (message) => {
+      if (warnings.has(message) || warnings.size >= MAX_WARNINGS) return;
+      warnings.add(message);
+      emit({ type: 'warning', message: secrets.mask(message) });
+    },
+    runNode,
+    breathe: timeSlicer(),
+  };
+}
+
+async function runRoot(root: PlanNode, parameters: Record<string, string>, context: Context): Promise<EndedStep> {
+  const { execution, scope } = context;
+  const given = new Map(Object.entries(parameters));
+  for (const [name, value] of given) scope.declareReadOnly(name, value);
+  try {
+    for (const parameter of resolveParameters(execution.automationPackage.parameters, given, execution.warn)) {
+      const { key, value } = parameter;
+      if (parameter.scope) execution.scopedParameters.push(parameter);
+      else scope.declareReadOnly(key, value);
+      if (!parameter.scope && given.has(key) && given.get(key) !== value) {
+        execution.warn(`The package's parameter '${key}' replaces the execution parameter of that name.`);
+      }
+    }
+  } catch (error) {
+    const step = new Step(context, 'node', root, root.name);
+    return step.end(step.failWith(error));
+  }
+  return runNode(root, context);
 }

@@ -3,7 +3,7 @@ export const STATUSES = ['TECHNICAL_ERROR', 'FAILED', 'INTERRUPTED', 'PASSED', '
 export type Status = (typeof STATUSES)[number];
 
 export function worst(a: Status | undefined, b: Status): Status {
-  return a !== undefined && STATUSES.indexOf(a) < STATUSES.indexOf(b) ? a : b;
+  return a !== undefined && a !== b && STATUSES.indexOf(a) < STATUSES.indexOf(b) ? a : b;
 }
 
 export function isFailure(status: Status): boolean {

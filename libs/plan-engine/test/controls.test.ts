@@ -1,6 +1,6 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Pacer } from '../src/controls/pacer.ts';
-import { broken, call, failing, node, run, steps } from './harness.ts';
+import { broken, call, failing, node, run, runTimed, steps } from './harness.ts';
 
 const skipped = call('never', { skipNode: true, after: steps(call('never')) });
 const abort = (id) => call({ id, abort: true });
@@ -176,15 +176,7 @@ test('execution_threads_auto sets the outermost parallel control, and those insi
 });
 
 describe('timing, on a fake clock', () => {
-  async function startTimes(root, parameters = {}) {
-    vi.useFakeTimers({ now: 0, toFake: ['setTimeout', 'clearTimeout', 'Date', 'performance'] });
-    let result;
-    void run(root, { parameters }).then((value) => (result = value));
-    while (!result) await vi.runAllTimersAsync();
-    const endMs = Date.now();
-    vi.useRealTimers();
-    return [...result.calls.map(({ atMs }) => atMs), endMs];
-  }
+  const startTimes = async (root, parameters = {}) => (await runTimed(root, { parameters })).times;
 
   test.for([
     [{ users: 4, rampup: 1000 }, [0, 250, 500, 750, 750]],

@@ -43,14 +43,14 @@ export class LocalRun {
   #embedded: Promise<EmbeddedGrid> | undefined;
 
   constructor(parts: Parts) {
-    const { options, slot, terminal } = parts;
+    const { options, slot, terminal, automationPackage } = parts;
     this.#parts = parts;
     this.#agent = new LocalAgent({
       embedded: () => this.#embeddedGrid(),
       directory: slot.scratch,
       startTimeoutMs: options.startTimeoutMs,
       onLine: (line) => this.#onAgentLine(line),
-      warn: (message) => terminal.warn(message),
+      warn: (message) => terminal.warn(automationPackage.secrets.mask(message)),
       configuration: {
         agentHost: '127.0.0.1',
         registrationPeriod: 1_000,
@@ -89,7 +89,7 @@ export class LocalRun {
   }
 
   #provisioning(planName: string): Provisioning {
-    const { terminal, options } = this.#parts;
+    const { terminal, options, automationPackage } = this.#parts;
     const capacityHint = 'Raise --localAgentMaxTokens.';
     return {
       // A busy agent is worth waiting for, and a missing one is replaced.
@@ -102,7 +102,9 @@ export class LocalRun {
       },
       checkAgent: () => this.#agent.check(),
       applicable: (routing) => {
-        const criteria = Object.entries(routing).map((criterion) => criterion.join('='));
+        const criteria = Object.entries(routing).map((criterion) =>
+          automationPackage.secrets.mask(criterion.join('=')),
+        );
         if (criteria.length > 0)
           terminal.warn(`A local run has one agent, so this routing is ignored: ${criteria.join(', ')}.`);
         return {};
@@ -115,13 +117,13 @@ export class LocalRun {
   }
 
   #embeddedGrid(): Promise<EmbeddedGrid> {
-    const { slot, options, terminal } = this.#parts;
+    const { slot, options, terminal, automationPackage } = this.#parts;
     return (this.#embedded ??= import('./embedded-grid.ts').then(({ startEmbeddedGrid }) =>
       startEmbeddedGrid({
         cacheDirectory: path.join(slot.directory, 'grid'),
         keepForMs: KEEP_FOR_MS,
         maxCacheMb: MAX_SNAPSHOTS_MB,
-        log: options.verbose ? (line) => terminal.note(`[grid] ${line}`) : undefined,
+        log: options.verbose ? (line) => terminal.note(`[grid] ${automationPackage.secrets.mask(line)}`) : undefined,
       }),
     ));
   }
@@ -151,8 +153,9 @@ export class LocalRun {
     return snapshot;
   }
 
-  #onAgentLine(line: string): void {
-    const { options, terminal, reporter } = this.#parts;
+  #onAgentLine(written: string): void {
+    const { options, terminal, reporter, automationPackage } = this.#parts;
+    const line = automationPackage.secrets.mask(written);
     const [, level, message = ''] = /^\S+Z (\w+) +(.*)/.exec(line) ?? [];
     if (message.startsWith('Installing')) reporter.activity = 'npm install';
     if (message.startsWith('The install ended')) reporter.activity = undefined;

@@ -7,7 +7,9 @@ import { every } from '@stride/system';
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import type { RunStore } from '../storage/run-store.ts';
+import { LineMasker } from './line-masker.ts';
 import type { Quota } from './quota.ts';
+import type { SharedSecrets } from './shared-secrets.ts';
 
 const message = z.discriminatedUnion('@', [
   z.object({
@@ -30,9 +32,10 @@ interface Receiving {
 /** Receives one streamed upload into a run's attachments. It keeps the ending `.partial` unless it is completed. */
 export function receiveUpload(
   socket: WebSocket,
-  { store, id, quota }: { store: RunStore; id: string; quota: Quota },
+  { store, id, quota, secrets }: { store: RunStore; id: string; quota: Quota; secrets: SharedSecrets },
 ): void {
   const hash = createHash('md5');
+  const masker = new LineMasker(secrets);
   let receiving: Receiving | undefined;
   let [size, lines, endsInNewline, isOver] = [0, 0, true, false];
 
@@ -40,7 +43,7 @@ export function receiveUpload(
     const said = parseMessage(message, text);
     if (said['@'] === 'StartUpload' && !receiving) {
       quota.addUpload();
-      const name = `upload-${randomBytes(4).toString('hex')}-${plainName(said.metadata.filename).slice(-100)}`;
+      const name = `upload-${randomBytes(4).toString('hex')}-${plainName(secrets.current().mask(said.metadata.filename)).slice(-100)}`;
       const file = store.path(id, 'attachments', name);
       receiving = {
         file,
@@ -52,6 +55,7 @@ export function receiveUpload(
     if (said['@'] !== 'FinishUpload' || !receiving) throw new Error(`${said['@']} came out of turn`);
     const checksum = hash.digest('hex');
     if (said.checksum !== checksum) throw new Error('The checksum does not match');
+    fs.writeFileSync(receiving.descriptor, masker.flush());
     fs.renameSync(`${receiving.file}.partial`, receiving.file);
     isOver = true;
     return {
@@ -67,7 +71,7 @@ export function receiveUpload(
     if (bytes.length === 0) return;
     quota.addBytes(bytes.length, size + bytes.length);
     // Writing before reading on is what keeps memory bounded.
-    fs.writeFileSync(receiving.descriptor, bytes);
+    fs.writeFileSync(receiving.descriptor, masker.push(bytes));
     hash.update(bytes);
     size += bytes.length;
     for (let at = -1; receiving.countsLines && (at = bytes.indexOf('\n', at + 1)) >= 0;) lines++;

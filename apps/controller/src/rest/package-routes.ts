@@ -47,11 +47,12 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
       const loaded = await openZippedPackage(zip, `${zip}-unpacked`, '');
       const warnings = checkForDeployment(loaded);
       const name = fields.versionName ? `${loaded.name}.${fields.versionName}` : loaded.name;
-      const routing = parseMessage(z.record(z.string(), z.string()), fields.tokenSelectionCriteria || '{}');
+      const map = (json: string | undefined) => parseMessage(z.record(z.string(), z.string()), json || '{}');
       const record = {
         name,
         archive,
-        routing,
+        routing: map(fields.tokenSelectionCriteria),
+        attributes: { plans: map(fields.plansAttributes), keywords: map(fields.functionsAttributes) },
         plans: loaded.plans.map((plan) => plan.name),
         schedules: loaded.schedules,
       };
@@ -102,6 +103,7 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
       zip: packages.zipOf(record),
       packageName: record.name,
       routing: record.routing,
+      attributes: record.attributes,
       ...readExecutionParameters(body),
     });
   });

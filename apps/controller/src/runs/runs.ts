@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import path from 'node:path';
-import { calledKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from '@stride/automation-package';
+import { neededKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from '@stride/automation-package';
 import type { AutomationPackage, PlanFilters, RunnablePlan } from '@stride/automation-package';
-import type { SharedFile, SharedFiles } from '@stride/cache';
+import type { SharedFiles } from '@stride/cache';
 import { formatProblem } from '@stride/config';
 import { cacheNameOf } from '@stride/file-transfer';
 import { snapshotOf } from '@stride/grid';
@@ -12,9 +12,11 @@ import type { AgentRef, FileVersion } from '@stride/protocol';
 import type { Logger } from '@stride/service';
 import { every, pause, removeTree, settlesWithin } from '@stride/system';
 import { liveProperties } from '../live/live-context.ts';
+import { shareSecrets } from '../live/shared-secrets.ts';
 import type { ControllerSettings } from '../settings.ts';
 import type { DataDirectory } from '../storage/data-directory.ts';
 import { newId } from '../storage/files.ts';
+import type { PackageRecord } from '../storage/package-store.ts';
 import type { RunStore } from '../storage/run-store.ts';
 import { Run } from './run.ts';
 
@@ -26,6 +28,7 @@ export interface RunRequest {
   wrapThreads?: number | undefined;
   /** Laid over the routing of every keyword. */
   routing?: Record<string, string>;
+  attributes?: PackageRecord['attributes'];
   packageName?: string;
   scheduleName?: string;
   user?: string | undefined;
@@ -39,6 +42,11 @@ interface Parts {
   data: DataDirectory;
   store: RunStore;
   address: { url: string };
+}
+
+/** What the runs of one launch need until the last has ended. */
+interface Held {
+  release(): void;
 }
 
 const PUBLISH_EVERY_MS = 200;
@@ -80,21 +88,19 @@ export class Runs {
   /** Starts all selected plans at once, and resolves to their ids. They keep this snapshot of the package. */
   async launch(request: RunRequest): Promise<string[]> {
     if (!this.#isAccepting) throw new StrideError('STOPPING', 'The controller is stopping.', { hint: 'Try again.' });
+    // Plans read their data files from there, so it is kept until they have ended.
     const scratch = this.#parts.data.makeScratch();
-    const pinned: SharedFile[] = [];
-    const launching = this.#launch(request, path.join(scratch, 'package'), pinned);
+    const held: Held[] = [{ release: () => void removeTree(scratch).catch(() => {}) }];
+    const launching = this.#launch(request, scratch, held);
     this.#launching.add(launching);
+    let ids: string[] = [];
     try {
-      const ids = await launching;
-      const kept = pinned.splice(0);
-      void Promise.allSettled(ids.flatMap((id) => this.endOf(id) ?? [])).then(() =>
-        kept.forEach((file) => file.release()),
-      );
-      return ids;
+      return (ids = await launching);
     } finally {
       this.#launching.delete(launching);
-      for (const file of pinned) file.release();
-      removeTree(scratch).catch(() => {});
+      void Promise.allSettled(ids.flatMap((id) => this.endOf(id) ?? []))
+        .then(() => held.reverse().forEach((one) => one.release()))
+        .catch((err: unknown) => this.#parts.logger.warn({ err }, "An execution's files could not be removed."));
     }
   }
 
@@ -123,13 +129,16 @@ export class Runs {
     for (const stop of this.#stops) stop();
   }
 
-  async #launch(request: RunRequest, directory: string, pinned: SharedFile[]): Promise<string[]> {
+  async #launch(request: RunRequest, scratch: string, held: Held[]): Promise<string[]> {
     const { settings, grid, data, store, address } = this.#parts;
-    const loaded = await openZippedPackage(request.zip, directory, '');
-    const { plans, warnings } = selectPlans(loaded, request.filters);
-    const snapshots = await this.#snapshots(loaded, plans, pinned);
-    for (const keyword of loaded.keywords.values())
+    const loaded = await openZippedPackage(request.zip, path.join(scratch, 'package'), '');
+    Object.assign(loaded.planAttributes, request.attributes?.plans);
+    for (const keyword of loaded.keywords.values()) {
+      Object.assign(keyword.attributes, request.attributes?.keywords);
       if (keyword.kind === 'node') Object.assign(keyword.routing, request.routing);
+    }
+    const { plans, warnings } = selectPlans(loaded, request.filters);
+    const snapshots = await this.#snapshots(loaded, plans, held);
 
     const packageName = request.packageName ?? loaded.name;
     const [first, ...rest] = plans;
@@ -143,7 +152,10 @@ export class Runs {
         record: { ...ids, planName: plan.name, packageName, scheduleName, user, startedAtMs: Date.now() },
       };
     });
-    await Promise.all(prepared.map(({ record }) => store.create(record)));
+    const records = prepared.map(({ record }) => record);
+    held.push({ release: shareSecrets(loaded.secrets, records, data, scratch) });
+    await Promise.all(records.map((record) => store.create(record)));
+    const allWarnings = [...loaded.warnings.map(formatProblem), ...warnings];
 
     return prepared.map(({ plan, record }) => {
       const execution = grid.startExecution({
@@ -155,24 +167,20 @@ export class Runs {
         properties: liveProperties(address.url, record),
       });
       const parameters = { ...request.parameters, ...(user && { user }) };
-      const allWarnings = [...loaded.warnings.map(formatProblem), ...warnings];
       this.#track(
         record.id,
-        new Run({ record, plan, keywords: loaded.keywords, parameters, warnings: allWarnings, execution, store }),
+        new Run({ record, plan, automationPackage: loaded, parameters, warnings: allWarnings, execution, store }),
       );
       return record.id;
     });
   }
 
   /** By project. */
-  async #snapshots(
-    { name, root, keywords, isIgnored }: AutomationPackage,
-    plans: RunnablePlan[],
-    pinned: SharedFile[],
-  ): Promise<Map<string, FileVersion>> {
+  async #snapshots(loaded: AutomationPackage, plans: RunnablePlan[], held: Held[]): Promise<Map<string, FileVersion>> {
+    const { name, root, isIgnored } = loaded;
     const snapshots = new Map<string, FileVersion>();
-    for (const keyword of plans.flatMap((plan) => [...calledKeywords(plan)]).map((called) => keywords.get(called))) {
-      if (keyword?.kind !== 'node' || snapshots.has(keyword.project)) continue;
+    for (const keyword of neededKeywords(loaded, ...plans)) {
+      if (snapshots.has(keyword.project)) continue;
       const { fileId, write } = await snapshotOf(path.join(root, keyword.project), name, (file) =>
         isIgnored(path.posix.join(keyword.project, file)),
       );
@@ -180,7 +188,7 @@ export class Runs {
         const version = await write(target);
         return { name: version, alias: cacheNameOf({ fileId, version }) };
       });
-      pinned.push(file);
+      held.push(file);
       snapshots.set(keyword.project, { fileId, version: file.name });
     }
     return snapshots;

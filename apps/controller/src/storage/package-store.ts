@@ -16,6 +16,8 @@ export interface PackageRecord {
   schedules: Schedule[];
   /** Laid over the routing of every keyword. */
   routing: Record<string, string>;
+  /** What every plan, and every keyword, can be selected by beside its name. */
+  attributes?: Record<'plans' | 'keywords', Record<string, string>>;
 }
 
 /** A run that has read a record gets this long to unpack its zip. */

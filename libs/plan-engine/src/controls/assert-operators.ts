@@ -1,53 +1,73 @@
-import type { NodeOf } from '@stride/automation-package';
+import type { FieldsOf } from '@stride/automation-package';
+import { isNumeric, toText } from '@stride/expressions';
+import type { Value } from '@stride/expressions';
 import { compileJavaPattern, InputError } from '@stride/protocol';
 import type { JsonValue } from '@stride/protocol';
 import Big from 'big.js';
+import { describe } from '../variables/evaluate.ts';
 
 interface Operator {
   /** Completes "was expected to ...". */
   relation: string;
-  /** Why the value cannot be compared, if it cannot. */
-  misfit(actual: JsonValue): string | undefined;
-  test(actual: JsonValue, expected: string): boolean | Promise<boolean>;
+  /** Why the values cannot be compared, if they cannot. */
+  misfit(actual: JsonValue, expected: Value): string | undefined;
+  test(actual: JsonValue, expected: Value): boolean | Promise<boolean>;
 }
+
+const unfit = (expected: Value) => `The expected value is ${describe(expected)}, which this operator cannot use.`;
 
 function onText(relation: string, test: (actual: string, expected: string) => boolean | Promise<boolean>): Operator {
   return {
     relation,
-    misfit: (actual) => (typeof actual === 'string' ? undefined : 'This operator needs text.'),
-    test: (actual, expected) => typeof actual === 'string' && test(actual, expected),
+    misfit: (actual, expected) => {
+      if (typeof actual !== 'string') return 'This operator needs text.';
+      return typeof expected === 'string' ? undefined : unfit(expected);
+    },
+    test: (actual, expected) => typeof actual === 'string' && test(actual, toText(expected)),
   };
 }
 
 function onNumber(relation: string, accepts: (order: number) => boolean): Operator {
   return {
     relation,
-    misfit: (actual) => (typeof actual === 'number' ? undefined : 'This operator needs a number.'),
-    test: (actual, expected) => typeof actual === 'number' && accepts(compare(actual, expected)),
+    misfit: (actual, expected) => {
+      if (typeof actual !== 'number') return 'This operator needs a number.';
+      return typeof expected === 'string' || isNumeric(expected) ? undefined : unfit(expected);
+    },
+    test: (actual, expected) => accepts(compare(actual, expected)),
   };
 }
 
 /** As decimals, so that digits beyond a double's precision still count. */
-function compare(actual: number, expected: string): number {
-  try {
-    return new Big(actual).cmp(expected.replace(/^\+/, ''));
-  } catch {
-    throw new InputError(
-      'NOT_A_NUMBER',
-      `The output is the number ${actual}, but the expected '${expected}' is no number.`,
-    );
-  }
+function compare(actual: JsonValue, expected: Value): number {
+  const written = typeof actual === 'string' ? actual : JSON.stringify(actual);
+  const decimal = (text: string, problem: string) => {
+    try {
+      return new Big(text.replace(/^\+/, ''));
+    } catch {
+      throw new InputError('NOT_A_NUMBER', problem);
+    }
+  };
+  const wanted = toText(expected);
+  return decimal(written, `The number ${wanted} is expected, but the output '${written}' is no number.`).cmp(
+    decimal(wanted, `The output is the number ${written}, but the expected '${wanted}' is no number.`),
+  );
 }
 
-function equals(actual: JsonValue, expected: string): boolean {
-  if (typeof actual === 'number') return compare(actual, expected) === 0;
-  return typeof actual === 'boolean' ? actual === (expected.toLowerCase() === 'true') : actual === expected;
+function equals(actual: JsonValue, expected: Value): boolean {
+  if (typeof actual === 'number' || isNumeric(expected)) return compare(actual, expected) === 0;
+  if (typeof actual === typeof expected) return actual === expected;
+  const asBoolean = (value: unknown) => (typeof value === 'string' ? value.toLowerCase() === 'true' : value);
+  return asBoolean(actual) === asBoolean(expected);
 }
 
-export const OPERATORS: Record<NonNullable<NodeOf<'assert'>['fields']['operator']>, Operator> = {
+export const OPERATORS: Record<NonNullable<FieldsOf<'assert'>['operator']>, Operator> = {
   EQUALS: {
     relation: 'equal',
-    misfit: (actual) => (actual === null ? 'Test for null with IS_NULL.' : undefined),
+    misfit: (actual, expected) => {
+      if (actual === null || expected === null) return 'Test for null with IS_NULL.';
+      return typeof expected !== 'object' || isNumeric(expected) ? undefined : unfit(expected);
+    },
     test: equals,
   },
   CONTAINS: onText('contain', (actual, expected) => actual.includes(expected)),

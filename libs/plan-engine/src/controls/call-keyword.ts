@@ -1,63 +1,100 @@
-import type { NodeOf } from '@stride/automation-package';
-import { describeError, InputError, suggest, technicalError } from '@stride/protocol';
+import { describeMissingKeyword, findKeyword, NOT_REMOTE } from '@stride/automation-package';
+import type { CompositeKeyword, FieldsOf, NodeKeyword, NodeOf } from '@stride/automation-package';
+import { JsonView } from '@stride/expressions';
+import { describeError, InputError, technicalError } from '@stride/protocol';
+import type { JsonObject } from '@stride/protocol';
 import type { CallRecord } from '../events.ts';
+import { maskCall } from '../masking.ts';
 import { worst } from '../status.ts';
 import type { Status } from '../status.ts';
 import { runSteps } from '../step-list.ts';
-import type { Context, Step } from '../step.ts';
+import type { Step } from '../step.ts';
+import { computeInputs, computeTexts } from '../variables/evaluate.ts';
+import { declareFor } from '../variables/parameters.ts';
+import { shown } from '../variables/protected.ts';
+import { refusedCall } from './call-plan.ts';
+import { callComposite } from './composite.ts';
+import type { Outcome } from './composite.ts';
+import { requestFor } from './keyword-request.ts';
+import { fillResultMap } from './result-map.ts';
+import { ownSession } from './sessions.ts';
 
-const ROUTE_TO = 'route_to_';
+type Fields = FieldsOf<'callKeyword'>;
 
 /** The children run even after a failed call, and all of them whatever fails. */
-export async function runCallKeyword(node: NodeOf<'callKeyword'>, step: Step): Promise<Status> {
-  const call = await makeCall(node, step.context);
-  if (!call) return 'INTERRUPTED';
-  const { payload, error } = call.output;
-  step.call = call;
-  step.context = { ...step.context, call };
-  if (payload) {
-    step.context.scope.declare('output', payload);
-    step.parent.scope.declare('previous', payload);
+export async function runCallKeyword(fields: Fields, step: Step, node: NodeOf<'callKeyword'>): Promise<Status> {
+  const { execution, scope } = step.context;
+  const keyword = selectKeyword(fields, step, node);
+  declareFor(keyword, execution.scopedParameters, scope);
+  const input = computeInputs(fields.inputs, step.context, true);
+  const writing = execution.data.writing();
+  if (writing) await writing;
+  const outcome = await (keyword.kind === 'node'
+    ? callAgent(keyword, input, fields, step)
+    : callComposite(keyword, input, step));
+  if (!outcome) return 'INTERRUPTED';
+
+  const { status, output, durationMs } = outcome;
+  const record = { keyword: keyword.name, input, output, durationMs };
+  step.call = { step, status, record, shown: maskCall(record, execution.secrets) };
+  step.context = { ...step.context, call: step.call };
+  measureCall(record, step);
+  if (output.payload) {
+    const view = new JsonView(output.payload, 'output');
+    scope.declare('output', view);
+    step.parent.scope.declare('previous', view);
+    if (fields.resultMap) await fillResultMap(fields.resultMap, output.payload, step.context);
   }
-  const status = error
-    ? step.fail(error.type === 'BUSINESS' ? 'FAILED' : 'TECHNICAL_ERROR', { message: error.msg })
-    : 'PASSED';
   return node.children.length > 0 ? worst(status, await runSteps(node.children, step.context, true)) : status;
 }
 
+function selectKeyword(fields: Fields, step: Step, node: NodeOf<'callKeyword'>): NodeKeyword | CompositeKeyword {
+  const { execution, scope } = step.context;
+  const selector = computeTexts(fields.keyword, step.context);
+  const versions = shown(scope.get('keyword.active.versions') ?? '');
+  const active = versions ? versions.split(',').map((version) => version.trim()) : undefined;
+  const keyword = findKeyword(execution.automationPackage, node, selector, active);
+  if (keyword?.kind === 'refused') throw refusedCall([keyword.refusal]);
+  if (keyword) return keyword;
+  step.measure(`${step.name}_UnresolvedKeyword`, 'keyword', 0);
+  throw new InputError('NO_SUCH_KEYWORD', describeMissingKeyword(execution.automationPackage, node, selector));
+}
+
 /** Undefined if the run was aborted before the call was sent. */
-async function makeCall({ fields }: NodeOf<'callKeyword'>, context: Context): Promise<CallRecord | undefined> {
-  const { execution, signal } = context;
-  const keyword = execution.keywords.get(fields.keyword);
-  if (keyword?.kind !== 'node') {
-    const hint = suggest(fields.keyword, [...execution.keywords.keys()], 'declared keywords');
-    throw new InputError('NO_SUCH_KEYWORD', `The package declares no keyword '${fields.keyword}'.`, { hint });
-  }
-  if (context.session === 'of another thread') {
-    throw new InputError(
-      'SESSION_OF_ANOTHER_THREAD',
-      'A session cannot be used by the threads of a parallel testSet.',
-      {
-        hint: 'Put the call in a testCase or session of its own.',
-      },
-    );
-  }
-
-  const properties = context.scope.asProperties();
-  const routing = { ...fields.routing, ...context.routing, ...keyword.routing };
-  for (const name in properties)
-    if (name.startsWith(ROUTE_TO)) routing[name.slice(ROUTE_TO.length)] = properties[name] ?? '';
-  delete routing.$skip_auto_provisioning;
-  properties.$parentreportid = execution.id.slice(0, 12) + context.stepId.toString(16).padStart(12, '0');
-
-  const { name } = keyword;
-  const input = fields.inputs;
+async function callAgent(
+  keyword: NodeKeyword,
+  input: JsonObject,
+  fields: Fields,
+  step: Step,
+): Promise<Outcome | undefined> {
+  const { context } = step;
+  if (!fields.remote) throw new InputError('NOT_REMOTE', NOT_REMOTE);
+  const caller = ownSession(context)?.caller ?? context.execution.caller;
+  const request = requestFor(keyword, input, computeTexts(fields.routing, context), context);
   const startMs = performance.now();
+  let answer: Omit<Outcome, 'status'>;
   try {
-    return { keyword: name, input, ...(await context.caller.call({ keyword, input, properties, routing, signal })) };
+    answer = await caller.call(request);
   } catch (error) {
-    if (signal?.aborted && error === signal.reason) return undefined;
+    if (context.signal?.aborted && error === context.signal.reason) return undefined;
     const output = { error: technicalError(describeError(error)), attachments: [] };
-    return { keyword: name, input, output, durationMs: performance.now() - startMs };
+    answer = { output, durationMs: performance.now() - startMs };
   }
+  const { error } = answer.output;
+  if (!error) return { ...answer, status: 'PASSED' };
+  return {
+    ...answer,
+    status: step.fail(error.type === 'BUSINESS' ? 'FAILED' : 'TECHNICAL_ERROR', { message: error.msg }),
+  };
+}
+
+/** An agent or a keyword may have timed the call itself, under the keyword's name. Then it is not counted twice. */
+function measureCall({ keyword, output, durationMs }: CallRecord, step: Step): void {
+  const whole = output.measures?.findLast(({ name }) => name === keyword);
+  for (const measure of output.measures ?? []) {
+    const { name, duration, begin: beginMs, status, data } = measure;
+    if (measure === whole) step.measure(name, 'keyword', duration, { beginMs, data });
+    else step.measure(name, 'custom', duration, { beginMs, status, data });
+  }
+  if (!whole) step.measure(keyword, 'keyword', durationMs);
 }

@@ -1,8 +1,8 @@
-import type { Path, YamlSource } from '@stride/config';
+import type { Path, Source } from '@stride/config';
 import { isObject, nearest } from '@stride/protocol';
 
 /** The items of a list, which may be left out or empty. */
-export function itemsOf(source: YamlSource, value: unknown, path: Path): [item: unknown, path: Path][] {
+export function itemsOf(source: Source, value: unknown, path: Path): [item: unknown, path: Path][] {
   if (Array.isArray(value)) return value.map((item, index) => [item, [...path, index]]);
   if (value !== undefined && value !== null) {
     source.report(path, `'${String(path.at(-1))}' must be a list. Start each of its items with '- '.`);
@@ -12,7 +12,7 @@ export function itemsOf(source: YamlSource, value: unknown, path: Path): [item: 
 
 /** Reads a map with one key that names a kind, as nodes and keywords are written. */
 export function soleEntry(
-  source: YamlSource,
+  source: Source,
   value: unknown,
   path: Path,
   { what, example }: { what: string; example: string },
@@ -24,7 +24,7 @@ export function soleEntry(
     const remedy = `Indent it further if it is a field of '${first[0]}', or make it a list item of its own.`;
     source.report([...path, second[0]], `'${second[0]}' stands beside '${first[0]}'. ${remedy}`);
   } else if (first[1] === null || isObject(first[1])) {
-    return [first[0], fieldsOf(source, first[1] ?? {}, [...path, first[0]])];
+    return [first[0], first[1] ?? {}];
   } else {
     source.report([...path, first[0]], `'${first[0]}' must hold a map of fields, as in '${example}'.`);
   }
@@ -36,13 +36,14 @@ export function soleEntry(
  * `hidesContent`, would silently change what is tested, so it is an error.
  */
 export function checkStrayKeys(
-  source: YamlSource,
+  source: Source,
   fields: Record<string, unknown>,
   path: Path,
   known: readonly string[],
   hidesContent: (key: string) => boolean,
 ): void {
-  for (const key of Object.keys(fields).filter((name) => !known.includes(name))) {
+  for (const key in fields) {
+    if (known.includes(key) || fields[key] === null) continue;
     const match = nearest(key, known);
     if (match) source.report([...path, key], `Unknown key '${key}'. Did you mean '${match}'?`);
     else if (hidesContent(key))
@@ -51,18 +52,18 @@ export function checkStrayKeys(
   }
 }
 
-/** The fields that hold text. `expected: 1.10` means the text 1.10, and a plan named `No` is not named false. */
-const TEXT_FIELDS = `name nodeName keyword actual expected customErrorMessage categories jsfile routing item localItem
-  userItem planName executionParameters`.split(/\s+/);
-
-/** A map's fields without the empty ones, and with text as it was typed. */
-export function fieldsOf(source: YamlSource, map: Record<string, unknown>, path: Path): Record<string, unknown> {
-  const entries = Object.entries(map).filter(([, value]) => value !== null);
+/**
+ * A map's fields without the empty ones. Those of `textKeys` are as they were typed: `value: 1.10` means the text
+ * 1.10, and a plan named `No` is not named false.
+ */
+export function fieldsOf(source: Source, value: unknown, path: Path, textKeys: readonly string[]): unknown {
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).filter(([, item]) => item !== null);
   return Object.fromEntries(
-    entries.map(([key, value]) => [key, TEXT_FIELDS.includes(key) ? source.asTyped(value, [...path, key]) : value]),
+    entries.map(([key, item]) => [key, textKeys.includes(key) ? source.asTyped(item, [...path, key]) : item]),
   );
 }
 
-export function isExpression(value: unknown): boolean {
+export function isExpression(value: unknown): value is { expression: unknown } {
   return isObject(value) && 'expression' in value;
 }

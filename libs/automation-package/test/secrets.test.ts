@@ -1,0 +1,56 @@
+import { inspect } from 'node:util';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Secrets } from '../src/index.ts';
+
+function secretsOf(values) {
+  const secrets = new Secrets();
+  for (const [name, value] of Object.entries(values)) secrets.addParameter(name, value);
+  return secrets;
+}
+
+test.for([
+  [{ a: 'hunter2' }, 'xhunter2hunter2y', 'x***a******a***y'],
+  [{ a: 'abcd', b: 'abcdef' }, 'abcdef abcde', '***b*** ***a***e'],
+  [{ a: 'abcdef', b: 'defghi' }, '<abcdefghi>', '<***a***>'],
+  [{ a: '42' }, '42, 142, 420, a42 and "x\\n42"', '***a***, 142, 420, a42 and "x\\n***a***"'],
+  [{ a: '{\n  "key": "zebra"\n}' }, '{ 1: "key": "zebra" }', '{ 1: ***a*** }'],
+  [{ a: '', b: ' ' }, 'a b', 'a b'],
+  [{ a: 'p&ss wörd/1' }, 'p%26ss+w%C3%B6rd%2F1 p&amp;ss wörd/1 p&ss w\\u00f6rd/1', '***a*** ***a*** ***a***'],
+])('with %j, %j becomes %j', ([values, text, masked]) => {
+  expect(secretsOf(values).mask(text)).toBe(masked);
+});
+
+test('a value is found in a Basic header, whatever the length of the user', () => {
+  const secrets = secretsOf({ pw: 'correct horse' });
+  for (const user of ['a', 'ab', 'abc'])
+    expect(secrets.mask(btoa(`${user}:correct horse`))).toMatch(/^.{2,7}\*\*\*pw\*\*\*.{0,4}$/);
+});
+
+test('text in any common encoding is masked, and other bytes are left alone', () => {
+  const secrets = secretsOf({ a: 'zebra' });
+  expect(secrets.maskBytes(Buffer.from('é zebra', 'latin1')).toString('latin1')).toBe('é ***a***');
+  const image = Buffer.from('\xff\0zebra', 'latin1');
+  expect(secrets.maskBytes(image)).toBe(image);
+});
+
+test('no way of printing a value shows any of its words', () => {
+  const glue = fc.string({ unit: fc.constantFrom(...`"'\\/&<%+ é\t\n\r😀\``), minLength: 1, maxLength: 4 });
+  const printers = [
+    (text) => text,
+    (text) => JSON.stringify({ text }),
+    (text) => JSON.stringify(JSON.stringify({ text })),
+    (text) => inspect({ text }),
+    (text) => inspect({ text }, { breakLength: 5 }),
+    (text) => encodeURIComponent(text),
+    (text) => text.replace(/\r\n?|\n/g, '\r\nINFO '),
+  ];
+  fc.assert(
+    fc.property(glue, glue, glue, (first, second, third) => {
+      const value = `zebra${first}tiger${second}koala${third}`;
+      const secrets = secretsOf({ a: value });
+      for (const print of printers) expect(secrets.mask(print(value))).not.toMatch(/zebra|tiger|koala/);
+    }),
+    { seed: 1, numRuns: 1_000 },
+  );
+});

@@ -1,0 +1,33 @@
+import type { NodeKeyword } from '@stride/automation-package';
+import { AGENT_TYPE } from '@stride/protocol';
+import type { JsonObject } from '@stride/protocol';
+import type { KeywordRequest } from '../keyword-caller.ts';
+import type { Context } from '../step.ts';
+import { computeField } from '../variables/evaluate.ts';
+
+const ROUTE_TO = 'route_to_';
+/** Step's default. The tokens may be held by threads that wait for the lock, so the wait must end. */
+const MAX_WAIT_UNDER_LOCK_MS = 60_000;
+
+export function requestFor(
+  declared: NodeKeyword,
+  input: JsonObject,
+  ownRouting: Record<string, string>,
+  context: Context,
+): KeywordRequest {
+  const { scope, session, signal, step, holdsLock } = context;
+  const properties = scope.asProperties();
+
+  // The later overrides the earlier: the call, the session, the keyword's type, the keyword, and variables.
+  const { [AGENT_TYPE]: _, ...planned } = { ...ownRouting, ...session?.routing };
+  const { $skip_auto_provisioning: __, ...routing } = { ...planned, ...declared.routing };
+  for (const name in properties) {
+    if (!name.startsWith(ROUTE_TO) || scope.get(name) === null) continue;
+    routing[name.slice(ROUTE_TO.length)] = properties[name] ?? '';
+  }
+  if (step) properties.$parentreportid = step.reportId;
+
+  const timeoutMs = declared.computedTimeout && computeField(declared.computedTimeout, context);
+  const keyword = typeof timeoutMs === 'number' ? { ...declared, callTimeoutMs: timeoutMs } : declared;
+  return { keyword, input, properties, routing, signal, maxWaitMs: holdsLock ? MAX_WAIT_UNDER_LOCK_MS : undefined };
+}
