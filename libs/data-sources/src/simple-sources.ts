@@ -32,7 +32,6 @@ export function openFile(file: string, name: string): DataSource {
 export async function openFolder(folder: string): Promise<DataSource> {
   const names = await fs.readdir(folder).catch((cause: unknown) => {
     throw new InputError('UNREADABLE_FOLDER', `The folder '${folder}' cannot be read: ${describeError(cause)}.`, {
-      hint: 'It is a path on the machine that runs the plan, and not in the package.',
       cause,
     });
   });

@@ -60,7 +60,8 @@ export class CsvReader {
     const record = this.#readQuoted(line);
     // Two cells that are each just a quote look like one quoted cell. The width of the table tells which is meant.
     const last = record.lines.at(-1) ?? line;
-    const fitsAlone = (cells: string[]) => cells.length === this.#width && cells.includes('"');
+    const fitsAlone = (cells: string[]) =>
+      cells.length === this.#width && cells.every((cell) => cell === '"' || !cell.includes('"'));
     if (
       !fitsAlone(plain) ||
       (record.cells.length === this.#width && (last === line || !fitsAlone(last.text.split(this.#delimiter))))
@@ -117,7 +118,7 @@ export class CsvReader {
   }
 }
 
-/** An empty cell that was put in quotes is meant, unless a program quoted a whole row of them. */
+/** In a file of one column, an empty cell that was put in quotes is meant. */
 export function isBlank({ cells, lines }: CsvRecord): boolean {
   return cells.every((cell) => cell.trim() === '') && !(cells.length === 1 && lines[0].text.startsWith('"'));
 }

@@ -68,16 +68,14 @@ export class CsvWriter {
       const print = (record: CsvRecord, edits: Map<string, string> | undefined) => {
         const mustGuard = isOriginal && record.cells.some(looksGuarded);
         const grows = added.length > 0 && !isBlank(record) && record.cells.length === known.length;
-        if (!edits?.size && !mustGuard && !grows) return record.lines.map(({ text, end }) => text + end).join('');
+        // A lone quote that was left as it is could pair up with one that is written further down.
+        const mustQuote = record.cells.some((cell) => cell.startsWith('"'));
+        if (!edits?.size && !mustGuard && !mustQuote && !grows)
+          return record.lines.map(({ text, end }) => text + end).join('');
         const cells = record.cells.map((cell) => (mustGuard && looksGuarded(cell) ? `'${cell}` : cell));
         if (grows) cells[names.length - 1] = '';
         edits?.forEach((cell, name) => (cells[names.indexOf(name)] = guard(cell)));
-        return (
-          printCells(
-            Array.from(cells, (cell = '') => cell),
-            reader,
-          ) + record.lines.at(-1)?.end
-        );
+        return printCells(cells, names.length, reader) + record.lines.at(-1)?.end;
       };
       let text = reader.preamble + print(reader.header, new Map(added.map((name) => [name, name])));
       for (let [number, record] = [1, reader.next()]; record; number++, record = reader.next()) {
@@ -93,9 +91,13 @@ export class CsvWriter {
   }
 }
 
-function printCells(cells: string[], reader: CsvReader): string {
-  // Quoting every usual delimiter keeps a later guess at the delimiter the same.
-  const quote = (cell: string) =>
-    /[",;|\t\r\n]|^\s|\s$/.test(cell) || reader.hasDelimiter(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
-  return cells.map(quote).join(reader.separator);
+function printCells(cells: (string | undefined)[], width: number, reader: CsvReader): string {
+  // More is quoted than CSV needs, so that no later guess at the delimiter or at a lone quote can go another way.
+  const spansLines = /[\r\n]/.test(cells.join(''));
+  const needsQuotes = (cell: string) => spansLines || /[",;|\t]|^\s|\s$/.test(cell) || reader.hasDelimiter(cell);
+  const length = Math.max(cells.length, spansLines ? width : 0);
+  const line = Array.from({ length }, (_, index) => cells[index] ?? '')
+    .map((cell) => (needsQuotes(cell) ? `"${cell.replaceAll('"', '""')}"` : cell))
+    .join(reader.separator);
+  return line || '""';
 }

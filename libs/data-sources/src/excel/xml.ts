@@ -17,7 +17,9 @@ export interface Element {
 export function walkXml(xml: string, onClose: (element: Element) => void): void {
   const parser = new SaxesParser();
   let current: Element | undefined;
-  const addText = (text: string) => void (current && (current.text += text));
+  const addText = (text: string) => {
+    if (current) current.text += text;
+  };
   parser.on('text', addText);
   parser.on('cdata', addText);
   parser.on('opentag', ({ name, attributes }) => {

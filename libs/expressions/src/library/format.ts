@@ -2,9 +2,18 @@ import { Fault, refusal } from '../errors.ts';
 import { checkLength } from '../limits.ts';
 import { abs } from '../values/decimal.ts';
 import type { Decimal } from '../values/decimal.ts';
-import { compareNumbers, isNumeric, isWhole, multiply, toDecimal, toDigits, toDouble } from '../values/numbers.ts';
+import {
+  compareNumbers,
+  exactly,
+  isNumeric,
+  isWhole,
+  multiply,
+  toDecimal,
+  toDigits,
+  toDouble,
+} from '../values/numbers.ts';
 import { toText, typeName } from '../values/text.ts';
-import { BigInteger, Double } from '../values/value.ts';
+import { Double } from '../values/value.ts';
 import type { Numeric, Value } from '../values/value.ts';
 
 /** `String.format` in an English locale. */
@@ -87,12 +96,4 @@ export function decimalFormatter(pattern: string): (value: Numeric) => string {
     const digits = `${before.replace(/^0/, '').padStart(leastWhole, '0')}${fraction && `.${fraction}`}` || '0';
     return `${toDouble(value) < 0 ? '-' : ''}${prefix}${whole.includes(',') ? grouped(digits) : digits}${suffix}`;
   };
-}
-
-/** All the digits of a double, as `new BigDecimal(0.1d)` shows them. */
-export function exactly(value: number): Decimal {
-  let halvings = 0n;
-  for (; Number.isFinite(value) && !Number.isInteger(value); halvings++) value *= 2;
-  const whole = toDecimal(Number.isFinite(value) ? new BigInteger(BigInt(value)) : new Double(value));
-  return whole.divide(toDecimal(new BigInteger(2n ** halvings)));
 }

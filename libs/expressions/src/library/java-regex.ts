@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 import type { Context } from 'node:vm';
-import { describeError, errorCode } from '@stride/protocol';
+import { describeError, isObject } from '@stride/protocol';
 import { Fault, refusal } from '../errors.ts';
 import { checkCount, LONGEST_MATCH_MS, spend } from '../limits.ts';
 
@@ -67,7 +67,8 @@ export class JavaRegex {
     try {
       runWithTimeLimit(() => (outcome = [match()]));
     } catch (error) {
-      if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+      // It comes from the script's own context, so it is no `Error` of this one.
+      if (!isObject(error) || error.code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     }
     if (outcome) return outcome[0];
     throw refusal(

@@ -1,11 +1,11 @@
 import { Decimal, ROUNDINGS } from '../values/decimal.ts';
 import { double, instance, Methods, numeric, parameter, text, whole } from '../values/methods.ts';
 import * as numbers from '../values/numbers.ts';
-import { compareNumbers, isWhole, toDecimal, toDigits, toDouble, toInt, toLong } from '../values/numbers.ts';
+import { compareNumbers, exactly, isWhole, toDecimal, toDigits, toDouble, toInt, toLong } from '../values/numbers.ts';
 import { toText } from '../values/text.ts';
 import { BigInteger, Double } from '../values/value.ts';
 import type { Numeric, Value } from '../values/value.ts';
-import { decimalFormatter, exactly, unsignedText } from './format.ts';
+import { decimalFormatter, unsignedText } from './format.ts';
 import { JavaClass, JavaObject } from './java-class.ts';
 import { floorMod, roundHalfUp } from './number-methods.ts';
 import { NUMBER_TYPES, parseNumber } from './types.ts';
@@ -16,7 +16,9 @@ const radix = parameter((value) => (typeof value === 'number' && value >= 2 && v
 /** The type that Java's overloads of `Math.max` and the like would choose. */
 function primitive(value: Numeric, other: Numeric = value): Numeric {
   if (typeof value !== 'object' && typeof other !== 'object') return numbers.asWiderOf(value, other, toDigits(value));
-  const isFloat = [value, other].every((each) => typeof each !== 'object' || (each instanceof Double && each.isFloat));
+  const isNarrow = (each: Numeric) => typeof each !== 'object' || (each instanceof Double && each.isFloat);
+  const isFloat =
+    [value, other].some(isNarrow) && [value, other].every((each) => isNarrow(each) || each instanceof Decimal);
   return new Double(toDouble(value), isFloat);
 }
 

@@ -7,7 +7,7 @@ import { tooManyDigits } from '../values/decimal.ts';
 import * as numbers from '../values/numbers.ts';
 import { isNumeric, isWhole, toDigits, toInt } from '../values/numbers.ts';
 import { Range } from '../values/range.ts';
-import { concat, show, typeName } from '../values/text.ts';
+import { concat, show, toText, typeName } from '../values/text.ts';
 import { BigInteger, HostObject } from '../values/value.ts';
 import type { Numeric, Value } from '../values/value.ts';
 import { JavaClass } from './java-class.ts';
@@ -68,6 +68,7 @@ const times = operator('*', 'multiply', numbers.multiply, (left, right) => {
   const count = toInt(right);
   if (typeof left === 'string') {
     checkLength(left.length * count);
+    spend(left.length * count);
     return left.repeat(count);
   }
   const items = collectionItems(left);
@@ -108,7 +109,7 @@ const leftShift = operator(
   shift((digits, distance) => digits << distance),
   (left, right) => {
     const added = plain(right);
-    if (typeof left === 'string') return concat(left, show(right));
+    if (typeof left === 'string') return concat(left, toText(right));
     if (Array.isArray(left)) return append(left, [right]);
     if (left instanceof Set) checkCount(left.add(keyIn(left, right)).size);
     else if (left instanceof Map && added instanceof Map) added.forEach((value, key) => put(left, key, value));
@@ -191,11 +192,7 @@ export const OPERATORS = new Map<string, Operator>([
   ['<=', (left, right) => compare(left, right) <= 0],
   ['>', (left, right) => compare(left, right) > 0],
   ['>=', (left, right) => compare(left, right) >= 0],
-  [
-    '<=>',
-    (left, right) =>
-      typeof left === 'string' && typeof right === 'string' ? compareTexts(left, right) : compare(left, right),
-  ],
+  ['<=>', compare],
   ['in', (value, test) => isCase(test, value)],
   ['!in', (value, test) => !isCase(test, value)],
   ['..', (from, to) => new Range(from, to, false)],
@@ -203,13 +200,6 @@ export const OPERATORS = new Map<string, Operator>([
   ['=~', (text, pattern) => new Matcher(regexIn(pattern), show(text))],
   ['==~', (text, pattern) => text !== null && pattern !== null && regexIn(pattern).matchWhole(show(text)) !== null],
 ]);
-
-/** Java's `compareTo`, which tells by how much they differ. */
-export function compareTexts(left: string, right: string): number {
-  let index = 0;
-  while (index < left.length && left[index] === right[index]) index++;
-  return left.charCodeAt(index) - right.charCodeAt(index) || left.length - right.length;
-}
 
 function numberFor(sign: string, value: Value, fits = isNumeric): Numeric {
   if (fits(value)) return value;

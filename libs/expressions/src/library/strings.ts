@@ -3,7 +3,7 @@ import { checkIndex, checkSpan, javaArray } from '../values/collections.ts';
 import { int, Methods, optional, rest, text, textOrNull } from '../values/methods.ts';
 import { concat, joinTexts } from '../values/text.ts';
 import { format } from './format.ts';
-import { compareTexts } from './operators.ts';
+
 import { reverseText } from './subscripts.ts';
 import { isNumberType, NUMBER_TYPES, parseNumber, readNumber } from './types.ts';
 
@@ -45,11 +45,19 @@ function count(subject: string, part: string): number {
   return found;
 }
 
+/** Java's `compareTo`, which tells by how much they differ. */
+function compareTexts(left: string, right: string): number {
+  let index = 0;
+  while (index < left.length && left[index] === right[index]) index++;
+  return left.charCodeAt(index) - right.charCodeAt(index) || left.length - right.length;
+}
+
 export const STRING_METHODS = new Methods<string>((define) => {
   define('length size', [], (subject) => subject.length);
   define('isEmpty', [], (subject) => subject === '');
   define('isBlank isAllWhitespace', [], (subject) => strip(subject, isSpace) === '');
   define('equalsIgnoreCase', [textOrNull], (subject, other) => subject.toLowerCase() === other?.toLowerCase());
+  define('compareTo', [text], compareTexts);
   define('compareToIgnoreCase', [text], (subject, other) => compareTexts(subject.toLowerCase(), other.toLowerCase()));
   define('contains', [text], (subject, part) => subject.includes(part));
   define('containsIgnoreCase', [text], (subject, part) =>

@@ -7,6 +7,7 @@ import { convert, isInstance } from '../library/types.ts';
 import type { Node, NodeOf } from '../syntax/tree.ts';
 import { put } from '../values/collections.ts';
 import { isTrue, plain } from '../values/compare.ts';
+import { Range } from '../values/range.ts';
 import { concat, show, typeName } from '../values/text.ts';
 import type { Value } from '../values/value.ts';
 import {
@@ -27,7 +28,9 @@ export function compileNode(node: Node, compiler: Compiler): Code {
       return () => node.value;
     case 'template': {
       const parts = node.parts.map((part) => compiler.node(part));
-      return (frame) => parts.reduce((text, part) => concat(text, show(part(frame))), '');
+      const insert = (text: string, value: Value) =>
+        concat(text, show(value instanceof Range ? value.contents() : value));
+      return (frame) => parts.reduce((text, part) => insert(text, part(frame)), '');
     }
     case 'name':
       return compileName(node, compiler);

@@ -14,7 +14,9 @@ export function readNumber(scanner: Scanner, sign: '' | '-' = ''): Node {
   const { at } = scanner;
   const written = scanner.match(NUMBER) ?? '';
   const isGlued = scanner.sees(/[\w$]/y, scanner.position) !== undefined;
-  if (written.length > MOST_DIGITS) scanner.fail(`A number may have at most ${MOST_DIGITS} digits.`, at);
+  const exponent = /^[\d_.]+e[-+]?(\d+)/i.exec(written)?.[1] ?? 0;
+  if (written.length + Number(exponent) > MOST_DIGITS)
+    scanner.fail(`A number may have at most ${MOST_DIGITS} digits.`, at);
   const value =
     isGlued || /_(?![\da-fA-F_])|[xb]_/.test(written)
       ? undefined

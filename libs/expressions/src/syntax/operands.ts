@@ -114,7 +114,7 @@ function readCollection(scanner: Scanner, at: number, expression: Read): Node {
   return items[0] ? scanner.fail('Every entry of a map needs a key.', items[0].at) : { kind: 'map', at, entries };
 }
 
-const BARE_KEY = new RegExp(`(?!(?:true|false|null)\\b)${NAME.source}(?=\\s*:(?!:))`, 'uy');
+const BARE_KEY = new RegExp(`${NAME.source}(?=\\s*:(?!:))`, 'uy');
 
 function readItems(scanner: Scanner, close: string, expression: Read): { items: Node[]; entries: MapEntry[] } {
   const items: Node[] = [];

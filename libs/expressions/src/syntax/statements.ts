@@ -129,13 +129,12 @@ function readSwitch(scanner: Scanner, at: number): Statement {
   const cases: StatementOf<'switch'>['cases'] = [];
   scanner.expect('{');
   while (!scanner.accept('}')) {
-    if (scanner.sees(/(?:case\b[^:{\n]*|default\s*)->/y))
-      scanner.refuse("A 'case' with an arrow", scanner.at, "Write 'case x:'.");
     let test: Node | undefined;
     if (!scanner.accept('default')) {
       scanner.expect('case');
       test = readExpression(scanner);
     }
+    if (scanner.token === '->') scanner.refuse("A 'case' with an arrow", scanner.at, "Write 'case x:'.");
     scanner.expect(':');
     cases.push({ test, body: scanner.nested(() => readStatements(scanner)) });
   }

@@ -116,12 +116,16 @@ export const multiply = arithmetic(
   (a, b) => a.times(b),
   (a, b) => a * b,
 );
-export const remainder = arithmetic(
+const usualRemainder = arithmetic(
   (a, b) => a % (b || Number(checkDivisor(0n))),
   (a, b) => a % checkDivisor(b),
   (a, b) => a.remainder(b),
   (a, b) => a % b,
 );
+
+export function remainder(left: Numeric, right: Numeric): Numeric {
+  return usualRemainder(left, left instanceof Decimal && right instanceof Double ? exactly(right.value) : right);
+}
 
 export function divide(left: Numeric, right: Numeric): Numeric {
   if (left instanceof Double || right instanceof Double) return new Double(toDouble(left) / toDouble(right));
@@ -158,4 +162,12 @@ export function compareNumbers(left: Numeric, right: Numeric): number {
   // Java's order has -0.0 before 0.0, and NaN last.
   if (Object.is(a, b)) return 0;
   return a < b || Number.isNaN(b) || (a === b && Object.is(a, -0)) ? -1 : 1;
+}
+
+/** All the digits of a double, as `new BigDecimal(0.1d)` shows them. */
+export function exactly(value: number): Decimal {
+  let halvings = 0n;
+  for (; Number.isFinite(value) && !Number.isInteger(value); halvings++) value *= 2;
+  const whole = toDecimal(Number.isFinite(value) ? new BigInteger(BigInt(value)) : new Double(value));
+  return whole.divide(toDecimal(new BigInteger(2n ** halvings)));
 }

@@ -22,7 +22,7 @@ export class Range extends HostObject {
   constructor(from: Value, to: Value, isExclusive: boolean) {
     super();
     const [first, end] = [asCode(from), asCode(to)];
-    if (!isWhole(first) || !isNumeric(end) || (typeof from === 'string') !== (typeof to === 'string')) {
+    if (!isWhole(first) || !isWhole(end) || (typeof from === 'string') !== (typeof to === 'string')) {
       throw refusal(
         `A range from ${typeName(from)} to ${typeName(to)} is not supported. Use whole numbers or letters.`,
       );
@@ -30,11 +30,11 @@ export class Range extends HostObject {
     [this.#first, this.#end, this.#isExclusive] = [toDouble(first), toDouble(end), isExclusive];
     this.#step = this.#end < this.#first ? -1 : 1;
     const distance = Math.abs(this.#end - this.#first);
-    if (!Number.isSafeInteger(this.#first + Math.floor(distance)) || !Number.isInteger(distance)) {
+    if (![this.#first, this.#end].every(Number.isSafeInteger)) {
       throw refusal(`The range ${show(from)}..${show(to)} is not supported. Use whole numbers of up to 15 digits.`);
     }
     this.size = distance + (isExclusive ? 0 : 1);
-    const isInt = typeof from === 'number' && (this.#end | 0) === this.#end;
+    const isInt = typeof from === 'number' && typeof to === 'number';
     this.#item = typeof from === 'string' ? String.fromCharCode : isInt ? Number : BigInt;
   }
 
@@ -42,9 +42,11 @@ export class Range extends HostObject {
     return this.#item(this.#first + index * this.#step);
   }
 
+  /** As in Groovy, a range of Integers holds no Long. */
   includes(value: Value): boolean {
     const code = asCode(value);
-    if (!isNumeric(code) || (typeof value === 'string') !== (typeof this.at(0) === 'string')) return false;
+    const [kind, own] = [typeof value, typeof this.at(0)];
+    if (!isNumeric(code) || (kind !== own && !(kind === 'number' && own === 'bigint'))) return false;
     const index = (toDouble(code) - this.#first) * this.#step;
     return Number.isInteger(index) && index >= 0 && index < this.size;
   }
