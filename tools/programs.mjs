@@ -6,13 +6,16 @@ import { run } from './dependencies.mjs';
 const PACKAGES = {
   'redis-server': { apt: 'redis-server', brew: 'redis' },
   chromium: { apt: 'chromium' },
+  initdb: { apt: 'postgresql', brew: 'postgresql' },
   dockerd: { apt: 'docker.io' },
   iptables: { apt: 'iptables' },
   ip: { apt: 'iproute2' },
 };
 
 export function locate(program) {
-  return spawnSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).stdout.trim() || undefined;
+  // Debian keeps PostgreSQL's server programs off the path.
+  const script = 'command -v "$0" || ls /usr/lib/postgresql/*/bin/"$0" | tail -n 1';
+  return spawnSync('sh', ['-c', script, program], { encoding: 'utf8' }).stdout.trim() || undefined;
 }
 
 export function ensurePrograms(programs) {
