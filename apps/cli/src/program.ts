@@ -36,6 +36,12 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
       hint: "Add --local, or a controller's --stepUrl.",
     });
   });
+  add(ap, 'validate', "list a package's problems, without running it", async (options) =>
+    (await import('./validate/validate-command.ts')).validateCommand(options, terminal),
+  );
+  ap.command('schema')
+    .description('print the JSON Schema of descriptors and fragments, for editors')
+    .action(async () => (await import('./validate/schema-command.ts')).schemaCommand(terminal));
   add(ap, 'deploy', 'store a package on a controller, and start its schedules', async (options) =>
     (await import('./remote/deploy.ts')).deploy(options, terminal),
   );

@@ -56,7 +56,8 @@ export function describeMissingKeyword(
 ): string {
   if (Object.keys(selector).length === 0) return 'The call names no keyword.';
   const names = visibleKeywords(automationPackage, call).map(({ name }) => name);
-  return describeMissing('declares no keyword', selector, names, 'declared keywords');
+  const message = describeMissing('declares no keyword', selector, names, 'declared keywords');
+  return names.length > 0 ? message : `${message} List them under 'keywords': Java annotations are not read.`;
 }
 
 export function describeMissingPlan({ plansByName }: AutomationPackage, selector: Selector): string {

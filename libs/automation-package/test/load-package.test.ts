@@ -95,6 +95,15 @@ test('unquoted inputs mean what they mean to Step, and names stay as they were t
   expect(plans[0]).toMatchObject({ name: 'No', categories: ['on', '007'], root: { children: [{ fields }] } });
 });
 
+test('also thousands of times, as in a file that Step has written', async () => {
+  const echo = 'echo:\n              text: "one\\\n  \\ two"';
+  const { plans } = await load(withNode(Array.from({ length: 3_000 }, () => echo).join('\n          - ')));
+  expect(plans[0].root.children.at(-1)).toMatchObject({
+    fields: { text: 'one two' },
+    position: { line: 9 + 2_999 * 3 },
+  });
+});
+
 test('so may the lines inside brackets', async () => {
   const { plans } = await load(withNode('callKeyword: {\nkeyword: Pay, inputs: [\n\n  a: 1\n]}\n          - sleep:'));
   expect(plans[0].root.children).toMatchObject([{ fields: { inputs: { a: 1 } } }, { position: { line: 14 } }]);

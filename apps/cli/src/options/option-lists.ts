@@ -15,8 +15,13 @@ const CONTROLLER: Entry[] = [
   ['--projectName <name>', 'the project, on a Step controller'],
 ];
 
+const PACKAGE_PATH: Entry = [
+  '-p, --package <path>',
+  'a package folder, zip, descriptor or plan file (default: the current folder)',
+];
+
 const PACKAGE: Entry[] = [
-  ['-p, --package <path>', 'a package folder, zip or descriptor (default: the current folder)'],
+  PACKAGE_PATH,
   ['--force', "go on although the controller's version differs"],
   ['-l, --library <path>'],
 ];
@@ -27,7 +32,7 @@ const EXECUTE: Entry[] = [
   ['--excludePlans <names>', 'leave these plans out'],
   ['--includeCategories <names>', 'run only plans that have one of these categories'],
   ['--excludeCategories <names>', 'leave out plans that have one of these categories'],
-  ['--executionParameters <k=v>', 'a property for every keyword; repeat it, or write a=1|b=2 (also -ep)'],
+  ['--executionParameters <k=v>', 'a variable for the plans; repeat it, or write a=1|b=2 (also -ep)'],
   ['--reportType <type>', 'junit, aggregated, json or html, optionally with ;output=file,stdout; repeatable'],
   ['--reportDir <path>', 'where reports are written (default: reports)'],
   ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
@@ -47,11 +52,11 @@ const EXECUTE: Entry[] = [
 const DEPLOY: Entry[] = [
   ['--versionName <name>', 'deploy as <name of the package>.<this>'],
   ['--tokenSelectionCriteria <k=v>', 'routing for every keyword, as in os=linux|browser=firefox'],
+  ['--plansAttributes <k=v>', 'attributes that calls can select every plan by'],
+  ['--keywordsAttributes <k=v>', 'the same for every keyword, as in application=Shop'],
   ['--deployment-timeout <seconds>', 'how long to wait (default: 300)'],
   ['--async'],
   ['--activationExpression <code>'],
-  ['--plansAttributes <k=v>'],
-  ['--keywordsAttributes <k=v>'],
   ['--executeKeywordsOnController'],
   ['--forceRefreshOfSnapshots'],
 ];
@@ -62,6 +67,13 @@ const ALL: Entry = ['--all', 'every agent'];
 const LISTS = {
   execute: [...PACKAGE, ...CONTROLLER, ...EXECUTE, ...COMMON],
   deploy: [...PACKAGE, ...CONTROLLER, ...DEPLOY, ...COMMON],
+  validate: [
+    PACKAGE_PATH,
+    ['--executionParameters <k=v>', 'a variable that runs will be given (also -ep)'],
+    ['--strict', 'fail for warnings too'],
+    JSON_OUTPUT,
+    ...COMMON,
+  ],
   stop: [...CONTROLLER, ['--force', 'also stop the keywords that are running'], ...COMMON],
   status: [...CONTROLLER, JSON_OUTPUT, ...COMMON],
   drain: [...CONTROLLER, ALL, ['--wait', 'return only when their sessions have ended'], JSON_OUTPUT, ...COMMON],

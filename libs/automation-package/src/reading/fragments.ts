@@ -33,8 +33,8 @@ export function readPackageFiles(reading: Reading, descriptor: string): PackageF
     }
     const isPlan = 'root' in data && !LIST_KEYS.some((key) => key in data);
     files.push({ source, data, isPlan });
-    if (isPlan) reading.note(source, ['root'], "In a package, Step reads a plan only from the list 'plans'.");
-    else checkStrayKeys(source, data, [], KEYS, () => false);
+    if (!isPlan) checkStrayKeys(source, data, [], KEYS, () => false);
+    else if (file !== descriptor) reading.note(source, ['root'], "Step reads a fragment's plans only from 'plans'.");
     for (const fragment of fragmentsOf(reading, source, data).reverse()) pending.push(fragment);
   }
   return files;

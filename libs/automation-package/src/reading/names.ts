@@ -1,4 +1,3 @@
-import type { Computed } from '../fields.ts';
 import { Formula } from '../formula.ts';
 import type { PlanNode } from '../plan.ts';
 import type { Secrets } from '../secrets.ts';
@@ -20,7 +19,8 @@ export function nameNode(node: PlanNode, secrets: Secrets): void {
 
 /** What tells an unnamed node from others of its kind. */
 function partsOf(node: PlanNode): unknown[] {
-  const formula = (key: string) => node.computed.find((one: Computed) => one.key === key)?.formula;
+  const formula = (key: string) => node.computed.find((one) => one.key === key)?.formula;
+  if (formula('nodeName')) return [formula('nodeName')];
   if (node.control === 'assert') {
     const { actual, doNegate, operator, expected } = node.fields;
     const operand = operator !== 'IS_NULL' && (formula('expected') ?? expected);

@@ -1,0 +1,63 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { unpackPackage, validatePackage } from '@stride/automation-package';
+import type { AutomationPackage, Finding } from '@stride/automation-package';
+import { ProblemsError } from '@stride/config';
+import { plain } from '@stride/reports';
+import type { Terminal } from '@stride/reports';
+import { removeTree } from '@stride/system';
+import { EXIT } from '../exit-codes.ts';
+import type { Options } from '../options/options.ts';
+import { locatePackage } from '../package-location.ts';
+
+/** `stride ap validate`. Nothing of the package is run. */
+export async function validateCommand(options: Options, terminal: Terminal): Promise<number> {
+  const { kind, file, shownAs } = locatePackage(options);
+  const executionParameters = Object.keys(options.pairs('executionParameters'));
+  const scratch = kind === 'zip' ? fs.mkdtempSync(path.join(os.tmpdir(), 'stride-validate-')) : undefined;
+  try {
+    const [descriptor, name] = scratch
+      ? await unpackPackage(file, path.join(scratch, 'package'), shownAs)
+      : [file, shownAs];
+    const { automationPackage, findings } = await validatePackage(descriptor, name, {
+      executionParameters,
+      alsoCheck: checkSchedules,
+    });
+    const failing = options.flag('strict') ? ['error', 'warning'] : ['error'];
+    const isValid = !findings.some(({ severity }) => failing.includes(severity));
+    if (options.flag('json')) terminal.print(JSON.stringify({ version: 1, isValid, findings }, null, 2));
+    else print(findings, automationPackage, terminal);
+    return isValid ? EXIT.passed : EXIT.badInput;
+  } finally {
+    if (scratch) await removeTree(scratch);
+  }
+}
+
+async function checkSchedules(automationPackage: AutomationPackage): Promise<Finding[]> {
+  if (automationPackage.schedules.length === 0) return [];
+  // oxlint-disable-next-line no-restricted-imports -- this is the lazy import that the rule asks for
+  const controller = await import('@stride/controller');
+  try {
+    controller.checkSchedules(automationPackage);
+    return [];
+  } catch (error) {
+    if (!(error instanceof ProblemsError)) throw error;
+    return error.problems.map((problem) => ({ ...problem, severity: 'error' }));
+  }
+}
+
+function print(findings: Finding[], { plans, keywords, parameters }: AutomationPackage, terminal: Terminal): void {
+  const { red, yellow, green, dim } = terminal.colors;
+  const colors = { error: red, warning: yellow, note: dim };
+  for (const { file, line, column, severity, message } of findings) {
+    terminal.print(`${plain(file)}:${line}:${column}: ${colors[severity](`${severity}:`)} ${plain(message)}`);
+  }
+  const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+  const counts = Object.keys(colors).flatMap((severity) => {
+    const { length } = findings.filter((finding) => finding.severity === severity);
+    return length > 0 ? counted(length, severity) : [];
+  });
+  const content = `${counted(plans.length, 'plan')}, ${counted(keywords.size, 'keyword')} and ${counted(parameters.length, 'parameter')}`;
+  terminal.print(`${counts.join(', ') || green('No problems')} in ${content}.`);
+}
