@@ -33,6 +33,11 @@ export function parseYaml(content: string): ParsedYaml {
       const above = text.slice(0, offset).trimEnd().length;
       const opening = repair && above <= repair.lineEnd ? repair.opening : above;
       const isDeficient = error.reason === 'deficient indentation';
+      const indented = isDeficient && reparsed === 0 ? indentFoldedText(text) : text;
+      if (indented !== text) {
+        [text, reparsed] = [indented, 1];
+        continue;
+      }
       if (isDeficient && offset > (repair?.lineEnd ?? 0) && (reparsed += offset) < MAX_REPARSED_CHARACTERS) {
         // Step lets quoted text and brackets go on at any indentation, and writes files so. The standard does not.
         const lineStart = text.lastIndexOf('\n', offset - 1) + 1;
@@ -49,6 +54,18 @@ export function parseYaml(content: string): ParsedYaml {
       return { text, mistake };
     }
   }
+}
+
+/** A key's text in double quotes, with a backslash before each line break. */
+const FOLDED_TEXT = /^( *(?:- )?)[\w-]+: "(?:[^"\\\n]|\\[^])*"/gm;
+
+/** Step folds every long text this way when it writes a plan, so a file may need thousands of these repairs. */
+function indentFoldedText(text: string): string {
+  return text.replace(FOLDED_TEXT, (entry, { length }: string) =>
+    entry.replace(/\n( *)/g, (lineStart, own: string) =>
+      own.length > length ? lineStart : `\n${' '.repeat(length + 1)}`,
+    ),
+  );
 }
 
 function describe(reason: string): string {

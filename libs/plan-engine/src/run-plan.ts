@@ -46,7 +46,6 @@ export async function runPlan(root: PlanNode, options: RunOptions): Promise<Stat
       waits,
       call: undefined,
       planCall: undefined,
-      depth: 0,
       tally: undefined,
       judged: undefined,
       hasAutoThreads: false,

@@ -50,8 +50,6 @@ export interface Context {
   call: Call | undefined;
   /** The nearest enclosing `callPlan`, whose children a `placeholder` runs. */
   planCall: PlanCall | undefined;
-  /** How many plans and composite keywords have been entered. */
-  depth: number;
   /** Where measurements are counted, and those that a `performanceAssert` here would judge. */
   tally: Tally | undefined;
   judged: Tally | undefined;
@@ -79,6 +77,8 @@ export type EndedStep = Step & { status: Status };
 /** One run of a node, thread, iteration or attempt: it has a scope, and is reported when it starts and ends. */
 export class Step {
   readonly id: number;
+  /** How many steps lie around it. */
+  readonly depth: number;
   readonly node: PlanNode;
   readonly name: string;
   readonly parent: Context;
@@ -103,6 +103,7 @@ export class Step {
   constructor(parent: Context, kind: StepStarted['kind'], node: PlanNode, name: string) {
     const { execution } = parent;
     this.id = ++execution.lastStepId;
+    this.depth = (parent.step?.depth ?? -1) + 1;
     this.node = node;
     this.name = name;
     this.parent = parent;

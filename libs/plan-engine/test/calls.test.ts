@@ -49,7 +49,7 @@ describe('callPlan', () => {
       "The package has no plan 'Login' with team 'a'.",
     ],
     [{ callPlan: {} }, 'The call names no plan.'],
-    [callPlan('Plan'), 'more than 100 deep'],
+    [callPlan('Plan'), 'more than 500 deep'],
     [callPlan(code('"Refused"')), "package.yaml:1: 'planId' names a plan on a Step server."],
   ])('a call that cannot be made is an error: %#', async ([step, message]) => {
     const result = await withPlans(sequence(step), {

@@ -11,7 +11,8 @@ import { computeInputs, computeTexts } from '../variables/evaluate.ts';
 import type { OutputBuilder } from '../variables/output-builder.ts';
 import { Scope } from '../variables/scope.ts';
 
-const MAX_DEPTH = 100;
+/** In steps. A file cannot nest as deep, but calls can. */
+const MAX_DEPTH = 500;
 
 export function runCallPlan({ selectionAttributes, input }: FieldsOf<'callPlan'>, step: Step): Promise<Status> {
   const { context, node } = step;
@@ -30,23 +31,19 @@ export async function enterPlan(
   caller: Context,
   output?: OutputBuilder,
 ): Promise<Status> {
-  const { execution, depth } = caller;
+  const { execution, step } = caller;
   if (!root || refusals.length > 0) throw refusedCall(refusals);
-  if (depth >= MAX_DEPTH) {
-    throw new InputError(
-      'CALLS_TOO_DEEP',
-      `Plans and composite keywords call each other more than ${MAX_DEPTH} deep.`,
-      {
-        hint: `See whether '${name}' calls itself without end.`,
-      },
-    );
+  if (step && step.depth >= MAX_DEPTH) {
+    throw new InputError('CALLS_TOO_DEEP', `Calls have nested the steps more than ${MAX_DEPTH} deep.`, {
+      hint: `See whether '${name}' calls itself without end.`,
+    });
   }
   caller.scope.declare('input', new JsonView(input, 'input'));
   const scope = new Scope(caller.scope);
   if (output) scope.declare('output', output);
   // This also unwinds the stack.
   await execution.breathe();
-  return (await execution.runNode(root, { ...caller, scope, depth: depth + 1 })).status;
+  return (await execution.runNode(root, { ...caller, scope })).status;
 }
 
 /** For what was selected by a computed name, and so could not be refused before the run. */
