@@ -97,7 +97,6 @@ test.for([
     ['ap', 'execute', '--local', '--localAgentMaxTokens=0'],
     "localAgentMaxTokens must be a whole number from 1 to 10000, but the command line gives '0'",
   ],
-  [['ap', 'execute', '--local', '--reportType=junit'], 'The option reportType is not supported'],
   [['ap', 'execute', '--local', '-l', 'library.jar'], 'The option library is not supported'],
   [['ap', 'execute', '--local', '-ep', 'novalue'], 'Write name=value'],
   [['ap', 'execute', '--local', '-p', 'nowhere'], 'nowhere does not exist'],
@@ -146,13 +145,11 @@ test('what Stride does not run is refused by name before any plan starts, unless
   user.write(
     packageOf({
       Good: testCase(trace('ran')),
-      Loop: testCase({ forEach: {} }, call('Echo', { id: { expression: 'row.id' } })),
+      Loop: testCase({ assertMetric: {} }, call('Echo', { id: { expression: 'new File(row.id)' } })),
     }),
   );
   const run = await user.execute();
-  expect(run.stderr).toMatch(
-    /yaml:\d+:\d+: The control 'forEach' is not supported.*\n.*yaml:\d+:\d+: 'id' is an expression/,
-  );
+  expect(run.stderr).toMatch(/yaml:\d+:\d+: The control 'assertMetric' is not supported.*\n.*yaml:\d+:\d+: .*File/);
   expect([run.code, user.trace()]).toEqual([2, []]);
   expect((await user.execute(['--excludePlans=Loop'])).code).toBe(0);
 });

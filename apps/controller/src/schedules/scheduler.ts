@@ -74,13 +74,14 @@ export class Scheduler {
 
   #fire(record: PackageRecord, { name: scheduleName, planName, executionParameters: parameters }: Schedule): void {
     const { packages, runs, logger } = this.#parts;
-    const { name: packageName, routing } = record;
+    const { name: packageName, routing, attributes } = record;
     runs
       .launch({
         zip: packages.zipOf(record),
         filters: { includePlans: [planName] },
         parameters,
         routing,
+        attributes,
         packageName,
         scheduleName,
       })
