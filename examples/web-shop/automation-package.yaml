@@ -1,6 +1,15 @@
 version: 1.2.0
 name: Web shop
 
+fragments:
+  - plans/*.yaml
+
+parameters:
+  # A protected value reaches keywords, and is masked wherever else it turns up.
+  - { key: password, value: open-sesame, protectedValue: true }
+  - { key: rounds, value: '25' }
+  - { key: rounds, value: '500', activationScript: "load == 'long'" }
+
 keywords:
   - Node: { name: StartShop, jsfile: project }
   - Node: { name: OpenShop, jsfile: project }
@@ -9,89 +18,35 @@ keywords:
   - Node: { name: AddToCart, jsfile: project }
   - Node: { name: Checkout, jsfile: project, callTimeout: 10000 }
   - Node: { name: SignOut, jsfile: project }
-
-plans:
-  - name: Shop smoke tests
-    categories: [Smoke]
-    root:
-      # This test case's session keeps the shop running while the sessions inside it visit.
-      testCase:
-        children:
-          - callKeyword: { keyword: StartShop }
-          - testSet:
-              nodeName: Customers
-              threads: 2
-              children:
-                - testCase:
-                    nodeName: A customer buys a kettle
-                    children:
-                      - callKeyword: { keyword: OpenShop }
-                      - callKeyword:
-                          keyword: SignIn
-                          inputs:
-                            - user: customer
-                            - password: demo
-                          children:
-                            - assert: { actual: signedIn, operator: EQUALS, expected: 'true' }
-                      - callKeyword:
-                          keyword: Search
-                          inputs:
-                            - text: kettle
-                          children:
-                            - assert: { actual: '$.products.length()', operator: EQUALS, expected: '2' }
-                            - assert: { actual: '$.products[0].name', operator: CONTAINS, expected: kettle }
-                      - callKeyword:
-                          keyword: AddToCart
-                          inputs:
-                            - sku: K-1
-                            - quantity: 2
-                      - callKeyword:
-                          keyword: Checkout
-                          children:
-                            - assert: { actual: total, operator: EQUALS, expected: '79.80' }
-                            - assert: { actual: order, operator: MATCHES, expected: 'ORD-\d{6}' }
-                - testCase:
-                    nodeName: A wrong password is refused
-                    children:
-                      - callKeyword: { keyword: OpenShop }
-                      - callKeyword:
-                          keyword: SignIn
-                          inputs:
-                            - user: customer
-                            - password: wrong
-                          children:
-                            - assert: { actual: signedIn, operator: EQUALS, expected: 'false' }
-
-  - name: Checkout under load
-    categories: [Load]
-    root:
-      testCase:
-        children:
-          - callKeyword: { keyword: StartShop }
-          - threadGroup:
-              nodeName: Four shoppers
-              users: 4
-              iterations: 25
-              pacing: 20
-              rampup: 100
-              beforeThread:
-                steps:
-                  - callKeyword: { keyword: OpenShop }
-                  - callKeyword:
-                      keyword: SignIn
-                      inputs:
-                        - user: customer
-                        - password: demo
-              children:
-                - callKeyword:
-                    keyword: AddToCart
-                    inputs:
-                      - sku: T-1
-                      - quantity: 3
-                - callKeyword:
-                    keyword: Checkout
-                    children:
-                      - assert: { actual: total, operator: EQUALS, expected: '13.50' }
-              afterThread:
-                steps:
-                  - callKeyword: { keyword: SignOut }
+  - Composite:
+      name: EnterShop
+      plan:
+        root:
+          sequence:
+            children:
+              - callKeyword:
+                  keyword: OpenShop
+                  inputs:
+                    - url: { expression: shopUrl }
+              - callKeyword:
+                  keyword: SignIn
+                  inputs:
+                    - user: customer
+                    - password: { expression: password }
+                  children:
+                    - assert: { actual: signedIn, operator: EQUALS, expected: 'true' }
+  - Composite:
+      name: FindShop
+      plan:
+        root:
+          sequence:
+            children:
+              - set: { key: url, value: { expression: "binding.hasVariable('shopUrl') ? shopUrl : null" } }
+              - if:
+                  condition: { expression: url == null }
+                  children:
+                    - callKeyword: { keyword: StartShop }
+                    - set: { key: url, value: { expression: previous.url } }
+              - return:
+                  output:
+                    - url: { expression: url }

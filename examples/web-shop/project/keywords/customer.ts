@@ -6,9 +6,8 @@ interface State {
   visitor: Visitor;
 }
 
-export const OpenShop: Keyword<object, State> = async (_input, output, session, properties) => {
-  const url = properties.shopUrl ?? JSON.parse(String(properties.previous)).url;
-  session.visitor = new Visitor(String(url));
+export const OpenShop: Keyword<{ url: string }, State> = async ({ url }, output, session) => {
+  session.visitor = new Visitor(url);
   const { body } = await session.visitor.request<{ title: string }>('GET', '/');
   output.add('title', body.title);
 };

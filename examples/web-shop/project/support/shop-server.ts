@@ -34,7 +34,8 @@ export async function startShop(): Promise<{ url: string; close(): void }> {
       return [200, PRODUCTS.filter(({ name }) => name.toLowerCase().includes(wanted))];
     }
     if (route === 'POST /session') {
-      if (json.user !== 'customer' || json.password !== 'demo') return [401, { error: 'wrong user or password' }];
+      if (json.user !== 'customer' || json.password !== 'open-sesame')
+        return [401, { error: 'wrong user or password' }];
       const visit = randomUUID();
       carts.set(visit, []);
       return [200, {}, `visit=${visit}; HttpOnly; Path=/`];
