@@ -1,20 +1,13 @@
 import axe from 'axe-core';
-import { chromium } from 'playwright-core';
 import { expect } from 'vitest';
-import { locate } from '../../tools/programs.mjs';
 import { test as base } from '../support/grid-fixture.ts';
+import { launchChromium } from './chromium.ts';
 
 /** A real picture, 3 pixels by 2. */
 export const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAMAAAACCAAAAAC4HznGAAAADklEQVR4nGNITExkAGIACSACR9n4eiAAAAAASUVORK5CYII=';
 /** If a page took this for markup, it would change its title. */
 export const MARKUP = `</script><img src=x onerror="document.title='ran'"><b>bold</b>`;
 export const SCRIPTED_SVG = `<svg xmlns="http://www.w3.org/2000/svg"><script>localStorage.ran = 1</script></svg>`;
-
-export function launchChromium() {
-  const executablePath = locate('chromium');
-  if (!executablePath) throw new Error("These tests need chromium. Run 'node tools/programs.mjs chromium'.");
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-}
 
 /** Tests in real Chromium. Any of them fails on a script error, a breach of the page's policy or a foreign request. */
 export const test = base.extend({

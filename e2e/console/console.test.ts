@@ -20,8 +20,8 @@ test('the console asks for the key, says what to do where there is nothing, and 
   expect(answer.headers()['content-security-policy']).toMatch(
     /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
   );
-  await page.getByLabel('API key').fill('wrong');
-  await page.keyboard.press('Enter');
+  await page.getByLabel('API key').waitFor();
+  await page.keyboard.type('wrong\n', { delay: 30 });
   await shows(page.getByRole('alert'), /does not know this key/);
   await expectAccessible(page);
   await page.getByLabel('API key').fill(KEY);
@@ -138,6 +138,7 @@ test('the link that the command prints opens a live run, with its uploads, and s
   await shows(main, /Live\s+Running.*Keyword calls\s+6/s);
   await tab('Steps');
   await page.getByRole('treeitem', { name: /Running Stream/ }).waitFor();
+  await page.getByRole('treeitem', { name: /Shot/ }).click();
   await expect.poll(() => page.getByAltText('page.png').evaluate((image) => image.naturalWidth)).toBe(3);
   await button(page, /^drawing\.svg/).click();
   expect(await page.getByRole('group', { name: 'drawing.svg' }).innerText()).toBe(SCRIPTED_SVG);

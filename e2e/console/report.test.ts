@@ -14,7 +14,10 @@ const KEYWORDS = `
     for (const [name, text] of Object.entries(input.files)) output.attach({ name, hexContent: Buffer.from(text.repeat(input.times ?? 1)) });
     output.setBusinessError(input.error);
   };
-  exports.Buy = (input, output, session, { gcounter }) => void (gcounter % 10 === 0 && output.setBusinessError('Sold out'));
+  exports.Buy = (input, output, session, { gcounter }) => {
+    output.attach({ name: 'trace.bin', hexContent: require('node:crypto').randomBytes(60_000) });
+    if (gcounter % 10 === 0) output.setBusinessError('Sold out');
+  };
 `;
 
 async function open(user, page, plans) {
@@ -80,8 +83,11 @@ test('the report opens on the verdict and the failures, and all of it can be rea
 });
 
 test('a load plan has throughput, error rate and latency over time', async ({ user, page }) => {
-  await open(user, page, { Load: { threadGroup: { users: 2, iterations: 50, pacing: 15, children: [call('Buy')] } } });
-  await shows(page.locator('main'), /Failed calls\s+10\.0%.*Most users\s+2.*Sold out.*10 times/s);
+  const file = await open(user, page, {
+    Load: { threadGroup: { users: 2, iterations: 50, pacing: 15, children: [call('Buy')] } },
+  });
+  expect(fs.statSync(file).size).toBeLessThan(3.5 * 2 ** 20);
+  await shows(page.locator('main'), /Failed calls\s+10\.0%.*Peak users\s+2.*Sold out.*10 times/s);
   await page.getByRole('link', { name: 'Performance' }).click();
   await shows(page.getByRole('row', { name: /^Buy/ }), /Buy\s+100\s+10 \(10\.0%\)\s+[\d.]+\/s/);
   await tabTo(page, page.getByRole('group', { name: 'Throughput over time' }));

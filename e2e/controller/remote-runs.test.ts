@@ -5,7 +5,7 @@ import { call, equals, packageOf, sequence, testCase, trace, waiting } from '../
 import { test } from '../support/grid-fixture.ts';
 import { serve } from '../support/servers.ts';
 
-const withoutTimes = (text) => text.replace(/[\d.]+ m?s\)/g, ')').replace(/ \(execution \w+\)/g, '');
+const withoutTimes = (text) => text.replace(/[\d.]+ m?s\)/g, ')').replace(/ at http\S+| +rate .*| +[\d.]+\/s .*/g, '');
 
 test('a remote run prints what a local one does, and exits as it does', async ({
   user,

@@ -205,16 +205,17 @@ test('protected values are in no report', async ({ user }) => {
   );
 });
 
-test('data that a plan writes back is saved with its report', async ({ user }) => {
+test('data that a plan writes back is saved although no report is asked for', async ({ user, startController }) => {
   const children = [{ script: { script: "row.state = 'done'" } }];
   user.write(
     packageOf({ Plan: sequence({ forEach: { dataSource: { csv: { file: 'data/rows.csv' } }, children } }) }, '', {
       'data/rows.csv': 'id,state\n1,new\n',
     }),
   );
-  expect((await user.execute()).stderr).toContain('data/rows.csv is not kept');
-  await user.execute(['--reportType=junit']);
-  expect(read(user, /reports.*rows\.csv$/)).toBe('id,state\n1,done\n');
+  for (const execute of [user.execute, (await startController()).execute]) {
+    const [, file] = /^Wrote (reports\/[\d-]+-data\/Plan\/data\/rows\.csv)$/m.exec((await execute()).stdout);
+    expect(fs.readFileSync(path.join(user.dir, file), 'utf8')).toBe('id,state\n1,done\n');
+  }
 });
 
 test('an interrupted run still writes its reports, and they do not look as if it had passed', async ({ user }) => {
@@ -227,6 +228,21 @@ test('an interrupted run still writes its reports, and they do not look as if it
   fs.writeFileSync(file, '');
   expect((await run.ended).code).toBe(130);
   expect(parseXml(read(user, /\.xml$/)).testsuites.testsuite).toMatchObject([{ errors: '1' }, { skipped: '1' }]);
+});
+
+test('a command that gives up waiting reports the runs that have not ended as errors', async ({
+  user,
+  startController,
+}) => {
+  const controller = await startController();
+  user.write(
+    packageOf({ Slow: sequence({ sleep: { duration: 60_000 } }), Quick: sequence({ echo: { text: 'done' } }) }),
+  );
+  expect((await controller.execute(['--executionTimeoutS=1', '--reportType=junit'])).code).toBe(1);
+  expect(parseXml(read(user, /\.xml$/)).testsuites.testsuite).toMatchObject([
+    { testcase: { error: { message: 'The execution had not ended after 1 s.' } } },
+    { name: 'Quick', errors: '0' },
+  ]);
 });
 
 test('reports of earlier runs are not sent to the agent with the package', async ({ user }) => {

@@ -86,6 +86,8 @@ export interface AttachmentRef {
   bytes: number;
   /** An upload that is still growing, or that was broken off. */
   isPartial?: boolean | undefined;
+  /** The plan wrote it, as a data source or by `export`. Its name is a path. */
+  isWritten?: boolean | undefined;
 }
 
 /** The first of the failures that one node had with one message. */

@@ -100,7 +100,7 @@ test('a report does not grow with the steps, and counts every failure that it do
     error: 'Order 3',
     call: { input: { turn: 3 } },
   });
-  expect(report.root.children[0].samples).toHaveLength(1_050);
+  expect(report.root.children[0].samples).toHaveLength(1_200);
   expect(
     attachmentsOf(report)
       .map(({ file }) => file)
@@ -121,6 +121,24 @@ test('huge texts are cut, a cut log is saved whole, and the first failure of eve
   expect(report.failures[0].call.output).toMatch(/^\{"huge":"startx+ \[\d+ characters left out\] x+end"\}$/);
   expect([...saved.values()]).toEqual([huge]);
   expect(JSON.stringify(report).length).toBeLessThan(16e6);
+});
+
+test('a long loop keeps its slowest call, and leaves room for the steps after it', () => {
+  const [inLoop, last] = [node('callKeyword'), node('callKeyword')];
+  const root = node('sequence', 'Root', [inLoop, last]);
+  const { summary, step } = record(root);
+  const call = (durationMs) => ({
+    ...callOf('Big', { input: { a: 'x'.repeat(30_000) }, payload: { b: 'y'.repeat(30_000) } }),
+    durationMs,
+  });
+  step(root, {}, () => {
+    for (let turn = 0; turn < 500; turn++) step(inLoop, { call: call(turn === 400 ? 9_000 : 10) });
+    step(last, { call: call(1) });
+  });
+  const [looped, after] = summary.report('PASSED').root.children;
+  expect([looped.samples.length, looped.samples.at(-1).durationMs, after.samples[0].call.output.b.length]).toEqual([
+    35, 9_000, 30_000,
+  ]);
 });
 
 test('a called plan is counted below each node that calls it', () => {

@@ -14,7 +14,7 @@ import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
 import { locatePackage } from '../package-location.ts';
-import { isReportPath, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
+import { isReportPath, isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
 import { ScratchAttachments } from '../reports/scratch-attachments.ts';
 import { LocalRun } from './local-run.ts';
 import { openWorkSlot } from './work-slot.ts';
@@ -58,10 +58,7 @@ export async function executeLocally(options: Options, given: Terminal): Promise
     let allPassed = true;
     for (const plan of plans) {
       const id = randomBytes(12).toString('hex');
-      const summary = new PlanSummary(plan.root, {
-        id,
-        saveAttachment: requests?.hasAttachments ? attachments.saverFor(id) : undefined,
-      });
+      const summary = new PlanSummary(plan.root, attachments.optionsFor(id, requests));
       let report: PlanReport;
       if (interruption.signal.aborted) {
         report = summary.report('NORUN');
@@ -71,10 +68,10 @@ export async function executeLocally(options: Options, given: Terminal): Promise
         reporter.endPlan(report);
       }
       allPassed &&= report.status === 'PASSED';
-      if (requests) reports.push(report);
+      if (isWanted(requests, report)) reports.push(report);
     }
     reporter.finish();
-    if (requests) {
+    if (reports.length > 0) {
       const { writeReports } = await import('../reports/write-reports.ts');
       if (!(await writeReports(requests, { plans: reports, open: attachments.open }, terminal))) allPassed = false;
     }

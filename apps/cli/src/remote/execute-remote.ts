@@ -6,7 +6,7 @@ import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
 import { locatePackage } from '../package-location.ts';
-import { readReportRequests, terminalForResults } from '../reports/report-requests.ts';
+import { isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
 import { writeReports } from '../reports/write-reports.ts';
 import { ControllerClient } from './controller-client.ts';
 import { packageForm } from './package-form.ts';
@@ -57,28 +57,28 @@ export async function executeRemotely(options: Options, given: Terminal): Promis
   const reporter = new TerminalReporter(terminal, executions.length);
   const deadline = Date.now() + timeoutS * 1000;
   const reports: PlanReport[] = [];
+  const write = async () => {
+    const isStep = executions.some(({ isOnStep }) => isOnStep);
+    return reports.length === 0 || writeReports(requests, reportSourceOf(controller, reports, isStep), terminal);
+  };
   let allPassed = true;
   for (const execution of executions) {
     reporter.startPlan(await execution.name(), () => execution.progress, controller.linkTo(execution.id));
     const report = await execution.end(deadline);
     if (!report) {
+      for (const late of requests.outputs.size > 0 ? executions.slice(reports.length) : [])
+        reports.push(await late.reportOfTimeout(timeoutS));
+      await write();
       throw new StrideError('TIMED_OUT', `The executions have not all ended within ${timeoutS} s, and go on.`, {
         hint: `Raise --executionTimeoutS, or end them with 'stride ap stop ${ids.slice(ids.indexOf(execution.id)).join(' ')}'.`,
       });
     }
     reporter.endPlan(report);
-    if (requests) reports.push(report);
+    if (isWanted(requests, report)) reports.push(report);
     allPassed &&= ['PASSED', 'SKIPPED', 'NORUN'].includes(report.status);
   }
   reporter.finish();
-  if (requests) {
-    const source = reportSourceOf(
-      controller,
-      reports,
-      executions.some(({ isOnStep }) => isOnStep),
-    );
-    if (!(await writeReports(requests, source, terminal))) allPassed = false;
-  }
+  if (!(await write())) allPassed = false;
   return interruption.signal.aborted ? EXIT.interrupted : allPassed ? EXIT.passed : EXIT.failed;
 }
 

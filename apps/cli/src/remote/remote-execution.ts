@@ -58,6 +58,15 @@ export class RemoteExecution {
     }
   }
 
+  /** Its report if it has ended after all, and else one that says it has not. */
+  async reportOfTimeout(timeoutS: number): Promise<PlanReport> {
+    const { description: name = this.id, startTime: startedAtMs = Date.now(), status } = await this.#describe();
+    const report = status === 'ENDED' ? await this.end(0) : undefined;
+    return (
+      report ?? reportOfError({ id: this.id, name, startedAtMs }, `The execution had not ended after ${timeoutS} s.`)
+    );
+  }
+
   async #endOnStep(deadlineMs: number): Promise<PlanReport | undefined> {
     this.isOnStep = true;
     let execution = await this.#describe();

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { describeError, InputError, suggest } from '@stride/protocol';
 import { Terminal } from '@stride/reports';
-import type { ReportType } from '@stride/reports';
+import type { PlanReport, ReportType } from '@stride/reports';
 import type { Options } from '../options/options.ts';
 
 export interface ReportRequests {
@@ -15,7 +15,7 @@ const TYPES = ['junit', 'aggregated', 'json', 'html'] as const;
 const OUTPUTS = ['file', 'stdout'] as const;
 
 /** Reads `--reportType` and makes `--reportDir`, so that neither can spoil a run at its end. */
-export function readReportRequests(options: Options): ReportRequests | undefined {
+export function readReportRequests(options: Options): ReportRequests {
   const outputs: ReportRequests['outputs'] = new Map();
   for (const given of options.list('reportType')) {
     const [types = '', ...settings] = given.split(';').filter((part, index) => index === 0 || part.trim());
@@ -34,7 +34,6 @@ export function readReportRequests(options: Options): ReportRequests | undefined
       );
     }
   }
-  if (outputs.size === 0) return undefined;
   const directory = options.text('reportDir') ?? 'reports';
   if ([...outputs.values()].some((set) => set.has('file'))) makeDirectory(directory);
   const hasAttachments = [...outputs].some(
@@ -44,14 +43,19 @@ export function readReportRequests(options: Options): ReportRequests | undefined
 }
 
 /** A report that a program will read has standard output to itself. */
-export function terminalForResults(requests: ReportRequests | undefined, terminal: Terminal): Terminal {
-  const isTaken = [...(requests?.outputs ?? [])].some(([type, set]) => type !== 'aggregated' && set.has('stdout'));
+export function terminalForResults({ outputs }: ReportRequests, terminal: Terminal): Terminal {
+  const isTaken = [...outputs].some(([type, set]) => type !== 'aggregated' && set.has('stdout'));
   return isTaken ? new Terminal(process.stderr, process.stderr, process.env) : terminal;
+}
+
+/** What a plan has written is saved even if no report is asked for. */
+export function isWanted({ outputs }: ReportRequests, { files }: PlanReport): boolean {
+  return outputs.size > 0 || files.some(({ isWritten }) => isWritten);
 }
 
 /** Reports of earlier runs often lie in the package. They are no part of it. */
 export function isReportPath(file: string): boolean {
-  return /\d{8}-\d{6}-\d{6}-(junit|json|report\.html|aggregated\.txt)(\/|$)/.test(file);
+  return /\d{8}-\d{6}-\d{6}-(junit|json|data|report\.html|aggregated\.txt)(\/|$)/.test(file);
 }
 
 function pick<Name extends string>(list: string, known: readonly Name[], what: string): Name[] {

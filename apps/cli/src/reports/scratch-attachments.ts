@@ -1,30 +1,39 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Making } from '@stride/reports';
+import type { Making, SummaryOptions } from '@stride/reports';
+import type { ReportRequests } from './report-requests.ts';
 
 /** Holds the attachments of a local run on disk until its reports are written. */
 export class ScratchAttachments {
   readonly #directory: string;
-  #problem: unknown;
+  readonly #problems = new Map<string, unknown>();
 
   constructor(scratch: string) {
     this.#directory = scratch;
   }
 
-  /** A full disk does not stop the plan. It fails the reports that need the file. */
-  saverFor(executionId: string): (file: string, content: Buffer) => void {
-    return (file, content) => {
+  optionsFor(id: string, { hasAttachments }: ReportRequests): SummaryOptions {
+    // A full disk does not stop the plan. It fails the reports that need the file.
+    const keep = (file: string, write: (target: string) => void) => {
       try {
-        fs.writeFileSync(this.#pathOf(executionId, file), content);
+        write(this.#pathOf(id, file));
       } catch (error) {
-        this.#problem ??= error;
+        this.#problems.set(this.#pathOf(id, file), error);
       }
+    };
+    return {
+      id,
+      saveAttachment: hasAttachments
+        ? (file, content) => keep(file, (target) => fs.writeFileSync(target, content))
+        : undefined,
+      saveFile: (file, source) => keep(file, (target) => fs.copyFileSync(source, target)),
     };
   }
 
   readonly open: Making['open'] = async (executionId, { file }) => {
-    if (this.#problem) throw this.#problem;
-    return fs.createReadStream(this.#pathOf(executionId, file));
+    const stored = this.#pathOf(executionId, file);
+    if (this.#problems.has(stored)) throw this.#problems.get(stored);
+    return fs.createReadStream(stored);
   };
 
   #pathOf(executionId: string, file: string): string {

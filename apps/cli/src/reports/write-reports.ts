@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeError } from '@stride/protocol';
-import { loadReportFiles } from '@stride/reports';
+import { loadReportFiles, oneLine } from '@stride/reports';
 import type { Making, PlanReport, ReportFile, ReportType, Terminal } from '@stride/reports';
 import type { ReportRequests } from './report-requests.ts';
 
@@ -18,7 +18,7 @@ export async function writeReports(
   source: ReportSource,
   terminal: Terminal,
 ): Promise<boolean> {
-  const { aggregatedFiles, htmlFile, jsonFiles, junitFiles, newStamp } = await loadReportFiles();
+  const { aggregatedFiles, htmlFile, jsonFiles, junitFiles, newStamp, writtenFiles } = await loadReportFiles();
   const { plans } = source;
   const making = { ...source, stamp: newStamp() };
   const root = path.relative('', directory).replaceAll(path.sep, '/');
@@ -33,6 +33,15 @@ export async function writeReports(
   };
 
   let allMade = true;
+  for (const file of writtenFiles(plans, making)) {
+    try {
+      await save(file, directory);
+      terminal.print(`Wrote ${oneLine(path.join(directory, file.path), 4_096)}`);
+    } catch (error) {
+      terminal.error(`What a plan wrote could not be saved as ${file.path}: ${describeError(error)}`);
+      allMade = false;
+    }
+  }
   for (const [type, to] of outputs) {
     try {
       const files = await makers[type](to.has('file'));

@@ -3,7 +3,7 @@ import type { SharedFiles } from '@stride/cache';
 import type { Grid } from '@stride/grid';
 import type { Server, WithId } from '@stride/service';
 import { sha256 } from '@stride/system';
-import type { PackageAnswer, RunAnswer } from '@stride/web-ui';
+import type { GridAnswer, PackageAnswer, RunAnswer } from '@stride/web-ui';
 import { notFound } from '../rest/api-options.ts';
 import type { ApiOptions } from '../rest/api-options.ts';
 import { Timetable } from '../schedules/cron.ts';
@@ -11,6 +11,7 @@ import type { PackageRecord, PackageStore } from '../storage/package-store.ts';
 import type { RunStore } from '../storage/run-store.ts';
 import type { CacheUses } from './cache-uses.ts';
 import { agentAnswer, gridAnswer } from './grid-answers.ts';
+import { gridPictures } from './grid-picture.ts';
 import { readListQuery } from './list-query.ts';
 import { runRow, runsAnswer } from './run-answers.ts';
 
@@ -61,11 +62,13 @@ export function addConsoleRoutes(server: Server, api: ApiOptions, parts: Parts):
   addFile(server, '/console-page.js', 'text/javascript', built('console-page.js'));
   addFile(server, '/console-page.css', 'text/css', built('console-page.css'));
 
-  server.get(`${CONSOLE}/grid`, api, ({ query }) =>
-    gridAnswer(grid.pool, cacheUses, files.usage, readListQuery(query)),
-  );
-  server.get<WithId>(`${CONSOLE}/agents/:id`, api, ({ params, query }) =>
-    agentAnswer(grid.pool, cacheUses, params.id, readListQuery(query)),
+  const picture = gridPictures(grid.pool);
+  server.get(`${CONSOLE}/grid`, api, async ({ query }): Promise<GridAnswer> => ({
+    ...(await gridAnswer(await picture(), grid.pool, cacheUses.read(), readListQuery(query))),
+    cache: files.usage,
+  }));
+  server.get<WithId>(`${CONSOLE}/agents/:id`, api, async ({ params, query }) =>
+    agentAnswer(await picture(), cacheUses.read(), params.id, readListQuery(query)),
   );
   server.get(`${CONSOLE}/runs`, api, ({ query }) => runsAnswer(store, readListQuery(query)));
   server.get<WithId>(`${CONSOLE}/runs/:id`, api, ({ params: { id } }): RunAnswer => {

@@ -1,85 +1,60 @@
 import { PROXY_NAME } from '@stride/protocol';
-import type { Attributes } from '@stride/protocol';
 import { timeSlicer } from '@stride/system';
-import { LEASED_OWNER_FIELD, score, stateOf } from '@stride/tokens';
-import type { TokenGroup, TokenPool, TokenView } from '@stride/tokens';
-import type { AgentAnswer, AgentRow, CacheFigures, GridAnswer, Holder, Site, Waiting } from '@stride/web-ui';
+import { LEASED_OWNER_FIELD, score, stateOf, TOKEN_STATES } from '@stride/tokens';
+import type { TokenPool, TokenView } from '@stride/tokens';
+import type { AgentAnswer, AgentRow, GridAnswer, Holder, Site, TokenCounts, Waiting } from '@stride/web-ui';
 import { notFound } from '../rest/api-options.ts';
-import {
-  commonAttributes,
-  countStates,
-  outboundHostOf,
-  textIn,
-  tokensByAgent,
-  waitingIn,
-} from '../rest/grid-admin-routes.ts';
+import { commonAttributes, countStates, textIn, waitingIn } from '../rest/grid-admin-routes.ts';
 import type { CacheUses } from './cache-uses.ts';
+import { byName, wordsOf } from './grid-picture.ts';
+import type { Agent, GridPicture } from './grid-picture.ts';
 import { pageOf } from './list-query.ts';
 import type { ListQuery } from './list-query.ts';
 
-interface Agent {
-  id: string;
-  name: string;
-  proxy: string | undefined;
-  tokens: TokenView[];
-}
-
-type AttributesOf = Map<string, Attributes>;
+type UsesOf = ReturnType<CacheUses['read']>;
 
 /** Those that have waited longest. Each is matched against every group. */
 const MAX_WAITING = 20;
-const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The totals of the grid, and one page of its agents. Its size does not grow with the grid. */
 export async function gridAnswer(
+  picture: GridPicture,
   pool: TokenPool,
-  cacheUses: CacheUses,
-  cache: CacheFigures,
+  usesOf: UsesOf,
   query: ListQuery,
-): Promise<GridAnswer> {
-  const { tokens, groups } = await pool.list();
-  const attributesOf: AttributesOf = new Map(groups.map(({ key, attributes }) => [key, attributes]));
-  const usesOf = cacheUses.read();
+): Promise<Omit<GridAnswer, 'cache'>> {
+  const { state, proxy, finds } = query;
+  const breathe = timeSlicer();
   const bySite = new Map<string | undefined, Agent[]>();
-  for (const own of tokensByAgent(tokens)) {
-    const agent = agentOf(own, attributesOf);
+  const chosen: Agent[] = [];
+  for (const agent of picture.agents) {
+    await breathe();
     if (!bySite.get(agent.proxy)?.push(agent)) bySite.set(agent.proxy, [agent]);
+    const isOut = (proxy !== undefined && agent.proxy !== proxy) || (state && !agent.counts[state]);
+    if (!isOut && (!finds || finds([wordsOf(agent, picture)]))) chosen.push(agent);
   }
-  const sites = [...bySite].sort(([a = ''], [b = '']) => byName(a, b));
-  const chosen = sites
-    .filter(([proxy]) => query.proxy === undefined || proxy === query.proxy)
-    .flatMap(([, agents]) =>
-      agents.filter((agent) => passes(agent, query, attributesOf)).sort((a, b) => byName(a.name, b.name)),
-    );
-  const siteOf = ([proxy, agents]: (typeof sites)[number]): Site => ({
-    proxy,
+  const siteOf = ([name, agents]: [string | undefined, Agent[]]): Site => ({
+    proxy: name,
     agents: agents.length,
-    tokens: countStates(agents.flatMap((agent) => agent.tokens)),
-    cache: proxy === undefined ? undefined : usesOf(agents.map(({ id }) => id)).findLast((use) => use.proxy === proxy),
+    tokens: sumOfCounts(agents),
+    cache: name === undefined ? undefined : usesOf(agents.map(({ id }) => id)).findLast((use) => use.proxy === name),
   });
   const waiting = waitingIn(pool).sort((a, b) => b.waitedMs - a.waitedMs);
   return {
-    tokens: countStates(tokens),
-    cache,
-    sites: sites.map(siteOf),
+    tokens: sumOfCounts(picture.agents),
+    sites: [...bySite].map(siteOf),
     waitingCount: waiting.reduce((sum, { count }) => sum + count, 0),
-    waiting: await explain(waiting.slice(0, MAX_WAITING), tokens, groups),
+    waiting: await explain(waiting.slice(0, MAX_WAITING), picture),
     total: chosen.length,
-    agents: pageOf(chosen, query).map((agent) => rowOf(agent, attributesOf, usesOf)),
+    agents: pageOf(chosen, query).map((agent) => rowOf(agent, picture, usesOf)),
   };
 }
 
-export async function agentAnswer(
-  pool: TokenPool,
-  cacheUses: CacheUses,
-  id: string,
-  query: ListQuery,
-): Promise<AgentAnswer> {
-  const { tokens, groups } = await pool.list();
-  const attributesOf: AttributesOf = new Map(groups.map(({ key, attributes }) => [key, attributes]));
-  const [own] = tokensByAgent(tokens.filter(({ agent }) => agent.agentId === id));
-  if (!own) throw notFound('agent', id);
-  const agent = rowOf(agentOf(own, attributesOf), attributesOf, cacheUses.read());
+export function agentAnswer(picture: GridPicture, usesOf: UsesOf, id: string, query: ListQuery): AgentAnswer {
+  const { agents, attributesOf } = picture;
+  const found = agents.find((one) => one.id === id);
+  if (!found) throw notFound('agent', id);
+  const [agent, own] = [rowOf(found, picture, usesOf), [...found.tokens]];
   const urgency = (token: TokenView) => (token.error ? 0 : token.hold ? 1 : 2);
   own.sort((a, b) => urgency(a) - urgency(b) || (a.hold?.sinceMs ?? 0) - (b.hold?.sinceMs ?? 0) || byName(a.id, b.id));
   const isOwn = ([name]: [string, string]) => name !== PROXY_NAME && !Object.hasOwn(agent.attributes, name);
@@ -96,30 +71,13 @@ export async function agentAnswer(
   };
 }
 
-function agentOf(tokens: [TokenView, ...TokenView[]], attributesOf: AttributesOf): Agent {
-  const [{ agent, groupKey }] = tokens;
-  const url = agent.localAgentUrl ?? agent.agentUrl;
-  const dialledFrom = outboundHostOf(url) ?? outboundHostOf(agent.agentUrl);
-  const name = dialledFrom === undefined ? url.replace(/^\w+:\/\/|\/$/g, '') : `${dialledFrom} (outbound)`;
-  return { id: agent.agentId, name, proxy: attributesOf.get(groupKey)?.[PROXY_NAME], tokens };
-}
-
-function passes({ id, name, tokens }: Agent, { state, finds }: ListQuery, attributesOf: AttributesOf): boolean {
-  if (state && !tokens.some((token) => stateOf(token) === state)) return false;
-  if (!finds) return true;
-  const groupKeys = [...new Set(tokens.map(({ groupKey }) => groupKey))];
-  const attributes = groupKeys.flatMap((key) =>
-    Object.entries(attributesOf.get(key) ?? {}).map((pair) => pair.join('=')),
+function sumOfCounts(agents: Agent[]): TokenCounts {
+  return Object.fromEntries(
+    TOKEN_STATES.map((state) => [state, agents.reduce((sum, { counts }) => sum + (counts[state] ?? 0), 0)]),
   );
-  const owners = [...new Set(tokens.flatMap(({ hold }) => hold?.owner ?? []))];
-  return finds([id, name, ...attributes, ...owners.map((owner) => textIn(owner, 'name'))]);
 }
 
-function rowOf(
-  { id, name, proxy, tokens }: Agent,
-  attributesOf: AttributesOf,
-  usesOf: ReturnType<CacheUses['read']>,
-): AgentRow {
+function rowOf({ id, name, proxy, tokens, counts }: Agent, { attributesOf }: GridPicture, usesOf: UsesOf): AgentRow {
   const held = tokens.filter(({ hold }) => hold).sort((a, b) => (a.hold?.sinceMs ?? 0) - (b.hold?.sinceMs ?? 0));
   const { [PROXY_NAME]: _proxy, ...attributes } = commonAttributes(tokens, attributesOf);
   return {
@@ -127,7 +85,7 @@ function rowOf(
     name,
     proxy,
     attributes,
-    tokens: countStates(tokens),
+    tokens: counts,
     holder: held[0] && holderOf(held[0]),
     held: held.length,
     error: tokens.map(errorOf).find(Boolean),
@@ -149,18 +107,16 @@ function errorOf({ error }: TokenView): string | undefined {
   return error ? textIn(error, 'errorMessage')?.slice(0, 2_000) || 'No reason was given.' : undefined;
 }
 
-async function explain(
-  waiting: ReturnType<typeof waitingIn>,
-  tokens: TokenView[],
-  groups: TokenGroup[],
-): Promise<Waiting[]> {
+async function explain(waiting: ReturnType<typeof waitingIn>, { tokens, groups }: GridPicture): Promise<Waiting[]> {
   const explained: Waiting[] = [];
   const breathe = timeSlicer();
   for (const { wanted, ...rest } of waiting) {
     const keys = new Set<string>();
-    for (const group of groups) if ((await score(wanted, group)) !== undefined) keys.add(group.key);
+    for (const group of groups) {
+      if ((await score(wanted, group)) !== undefined) keys.add(group.key);
+      await breathe();
+    }
     explained.push({ ...rest, matching: countStates(tokens.filter(({ groupKey }) => keys.has(groupKey))) });
-    await breathe();
   }
   return explained;
 }

@@ -50,7 +50,9 @@ export class Run {
     } = parts;
     const saveAttachment = (file: string, content: Buffer) =>
       this.#storing(() => store.saveAttachment(id, file, content));
-    this.#summary = new PlanSummary(parts.plan.root, { id, saveAttachment });
+    const saveFile = (file: string, source: string) =>
+      this.#storing(() => fs.copyFileSync(source, store.path(id, 'attachments', file)));
+    this.#summary = new PlanSummary(parts.plan.root, { id, saveAttachment, saveFile });
     this.#calls = new CallLog(store, id);
     this.#measures = new LiveMeasures(store, id);
     for (const warning of parts.warnings) this.#summary.warn(warning);

@@ -95,6 +95,7 @@ export class RunStore {
     const ended = this.result(id)?.report;
     if (ended) return ended;
     const report = live ?? { ...reportOfError({ id, name, startedAtMs }, ''), status: 'RUNNING', failures: [] };
+    if (!live) report.root.running = 1;
     return { ...report, files: [...report.files, ...this.#uploads(id)] };
   }
 

@@ -2,6 +2,7 @@ import { STATUSES } from '@stride/plan-engine';
 import { jsonText } from '../plan-report.ts';
 import type { PlanReport, ReportNode } from '../plan-report.ts';
 import { oneLine } from '../terminal/terminal.ts';
+import { planFileNames } from './report-file.ts';
 import type { Making, ReportFile } from './report-file.ts';
 
 export const BLOCK_HEADINGS = {
@@ -16,14 +17,11 @@ const MAX_LINE_LENGTH = 100_000;
 
 /** One file for each plan. */
 export function aggregatedFiles(plans: PlanReport[], { stamp }: Making): ReportFile[] {
-  const seen = new Map<string, number>();
-  return plans.map(({ root }) => {
-    const name = root.name.replace(/[^\w.]+/g, '_').slice(0, 150);
-    // Two names may differ only in what a file's name cannot hold.
-    const earlier = seen.get(name.toLowerCase()) ?? 0;
-    seen.set(name.toLowerCase(), earlier + 1);
-    return { path: `${name}${earlier ? `-${earlier + 1}` : ''}-${stamp}-aggregated.txt`, content: linesOf(root, '') };
-  });
+  const nameOf = planFileNames();
+  return plans.map(({ root }) => ({
+    path: `${nameOf(root.name)}-${stamp}-aggregated.txt`,
+    content: linesOf(root, ''),
+  }));
 }
 
 function linesOf(node: ReportNode, indent: string): string {

@@ -6,6 +6,8 @@ import type { PageData, PlanReport } from '../plan-report.ts';
 import type { Making, OpenAttachment, ReportFile } from './report-file.ts';
 
 const MAX_ATTACHED_BYTES = 25 * 2 ** 20;
+/** Of that, for the calls of load plans that are no listed failure. They are many, and much alike. */
+const MAX_LOAD_BYTES = 2 * 2 ** 20;
 
 /** One page that needs nothing else. Its policy lets it run its own script, and load nothing. */
 export async function htmlFile(plans: PlanReport[], { stamp, open, linkOf }: Making): Promise<ReportFile> {
@@ -47,17 +49,18 @@ async function embed(
     const ofFailures = new Set(plan.failures.flatMap(({ call }) => call?.attachments.map(({ file }) => file) ?? []));
     return attachmentsOf(plan).map((attachment) => {
       const rank = ofFailures.has(attachment.file) ? 0 : plan.status === 'PASSED' ? 2 : 1;
-      return { id: plan.id, attachment, rank };
+      return { id: plan.id, attachment, rank, isOfLoad: rank > 0 && plan.timeline && !plan.files.includes(attachment) };
     });
   });
-  let room = MAX_ATTACHED_BYTES;
-  for (const { id, attachment } of all.sort((a, b) => a.rank - b.rank)) {
-    if (attachment.bytes > room) continue;
+  let [room, loadRoom] = [MAX_ATTACHED_BYTES, MAX_LOAD_BYTES];
+  for (const { id, attachment, isOfLoad } of all.sort((a, b) => a.rank - b.rank)) {
+    if (attachment.bytes > room || (isOfLoad && attachment.bytes > loadRoom)) continue;
     const content = await buffer(await open(id, attachment));
     const hash = hashOf(content);
     if (!indexes.has(hash)) {
       indexes.set(hash, blocks.push(content.toString('base64')) - 1);
       room -= content.length;
+      if (isOfLoad) loadRoom -= content.length;
     }
     attached[`${id}/${attachment.file}`] = `attached-${indexes.get(hash)}`;
   }

@@ -4,3 +4,4 @@ export * from './html.ts';
 export * from './json.ts';
 export * from './junit.ts';
 export * from './report-file.ts';
+export * from './written.ts';

@@ -2,8 +2,8 @@ import { attachmentsOf, REPORT_VERSION } from '../plan-report.ts';
 import type { PlanReport } from '../plan-report.ts';
 import type { Making, ReportFile } from './report-file.ts';
 
-export function jsonReport(plans: PlanReport[]): string {
-  return `${JSON.stringify({ version: REPORT_VERSION, plans }, null, 2)}\n`;
+function jsonReport(plans: PlanReport[]): string {
+  return `${JSON.stringify({ version: REPORT_VERSION, plans })}\n`;
 }
 
 /** The report, and then its attachments. */

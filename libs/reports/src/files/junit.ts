@@ -36,7 +36,7 @@ const OUTCOMES = {
   NORUN: 'skipped',
 } as const;
 
-/** The XML, and then the attachments of its failures and the files of its runs. */
+/** The XML, and then the attachments of its failures and the uploads of its runs. */
 export function junitFiles(plans: PlanReport[], making: JunitMaking): ReportFile[] {
   const { stamp, linkOf, attachmentsRoot } = making;
   const files: ReportFile[] = [];
@@ -74,10 +74,12 @@ export function junitFiles(plans: PlanReport[], making: JunitMaking): ReportFile
       const attached = attachmentsRoot === undefined ? [] : filesOf(plan.id, one, making);
       if (linkOf || attached.length > 0) addOutput(element, attached, linkOf?.(plan.id));
     }
-    const ofRun = plan.files.map((file) => ({
-      path: `${stamp}-junit/attachments/${plan.id}/${file.file}`,
-      content: () => making.open(plan.id, file),
-    }));
+    const ofRun = plan.files
+      .filter(({ isWritten }) => !isWritten)
+      .map((file) => ({
+        path: `${stamp}-junit/attachments/${plan.id}/${file.file}`,
+        content: () => making.open(plan.id, file),
+      }));
     addOutput(suite, attachmentsRoot === undefined ? [] : ofRun);
     suite.ele('system-err');
   });

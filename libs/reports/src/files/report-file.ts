@@ -31,3 +31,14 @@ export function newStamp(): string {
   const micros = (nowMs % 1000) * 1000 + (Math.floor(performance.now() * 1000) % 1000);
   return `${localTime(nowMs).replace(/[-:]/g, '').replace('T', '-')}-${String(micros).padStart(6, '0')}`;
 }
+
+/** Returns a function that makes a file name of a plan's name, and never the same one twice. */
+export function planFileNames(): (planName: string) => string {
+  const seen = new Map<string, number>();
+  return (planName) => {
+    const name = planName.replace(/[^\w.]+|^\.*$/g, '_').slice(0, 150);
+    const earlier = seen.get(name.toLowerCase()) ?? 0;
+    seen.set(name.toLowerCase(), earlier + 1);
+    return earlier ? `${name}-${earlier + 1}` : name;
+  };
+}

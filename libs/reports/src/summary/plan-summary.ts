@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import type { PlanNode } from '@stride/automation-package';
 import { isFailure } from '@stride/plan-engine';
 import type { CallRecord, Failure, Measurement, PlanEvent, StepEnded, StepStarted } from '@stride/plan-engine';
-import { describeError, readLogs } from '@stride/protocol';
+import { readLogs } from '@stride/protocol';
 import { failureOfPlan, REPORT_VERSION } from '../plan-report.ts';
 import type { AttachmentRef, CallSample, FailureSample, PlanProgress, PlanReport, StepSample } from '../plan-report.ts';
 import { Attempt } from './attempt.ts';
@@ -12,6 +12,15 @@ import { attachmentFile, isLog, Sampler } from './sampler.ts';
 import type { SaveAttachment } from './sampler.ts';
 import { Tally } from './tally.ts';
 import { clip, round } from './text.ts';
+
+export interface SummaryOptions {
+  /** That of the execution. */
+  id: string;
+  /** Gets the content of each attachment that the report will name. */
+  saveAttachment?: SaveAttachment | undefined;
+  /** Copies a file that the plan has written, before that is removed. */
+  saveFile?: (file: string, source: string) => void;
+}
 
 interface OpenStep {
   started: StepStarted;
@@ -24,9 +33,11 @@ interface OpenStep {
 }
 
 /** For each node, and separately for runs that pass and that do not. */
-const SAMPLES_PER_NODE = 25;
+const SAMPLES_PER_NODE = 100;
 /** Calls that are kept beyond those, because they attached a file. */
 const CALLS_WITH_FILES = 1_000;
+/** A call is also kept if it is this much slower than all that are, which cannot happen often. */
+const SLOWER = 1.25;
 /** In characters, once for samples and once for failures. */
 const ROOM = 4_000_000;
 const MAX_WARNINGS = 100;
@@ -40,7 +51,7 @@ export class PlanSummary {
   readonly #calling = new Set<Tally>();
   readonly #failures = new FailureList({ isFinal: true });
   readonly #files: AttachmentRef[] = [];
-  readonly #saveAttachment: SaveAttachment | undefined;
+  readonly #saveFile: SummaryOptions['saveFile'];
   readonly #warnings = new Set<string>();
   readonly #startedAtMs = Date.now();
   readonly #startMs = performance.now();
@@ -50,10 +61,9 @@ export class PlanSummary {
   #calls = 0;
   #callsWithFiles = 0;
 
-  /** `saveAttachment` gets the content of each attachment that the report will name. */
-  constructor(root: PlanNode, { id, saveAttachment }: { id: string; saveAttachment?: SaveAttachment | undefined }) {
+  constructor(root: PlanNode, { id, saveAttachment, saveFile }: SummaryOptions) {
     this.#id = id;
-    this.#saveAttachment = saveAttachment;
+    this.#saveFile = saveFile;
     this.#root = new Tally(root);
     this.#ofSteps = new Sampler(ROOM, saveAttachment);
     this.#ofFailures = new Sampler(ROOM, saveAttachment);
@@ -146,14 +156,8 @@ export class PlanSummary {
 
   #addFile(name: string, path: string): void {
     const file = attachmentFile(0, this.#files.length, name);
-    try {
-      this.#saveAttachment?.(file, fs.readFileSync(path));
-      this.#files.push({ name, file, bytes: fs.statSync(path).size });
-      if (!this.#saveAttachment)
-        this.warn(`What the plan wrote to ${name} is not kept. Add --reportType=json to keep it.`);
-    } catch (error) {
-      this.warn(`What the plan wrote to ${name} could not be kept: ${describeError(error)}.`);
-    }
+    this.#saveFile?.(file, path);
+    this.#files.push({ name, file, bytes: fs.statSync(path).size, isWritten: true });
   }
 
   #endAttempt({ attempt, parent }: OpenStep, { superseded }: StepEnded): void {
@@ -164,7 +168,8 @@ export class PlanSummary {
 
   #wantsSample(tally: Tally, { status }: StepEnded, call: CallRecord | undefined): boolean {
     const kept = status === 'PASSED' ? tally.passedSamples : tally.otherSamples;
-    if (kept === 0 || (kept < SAMPLES_PER_NODE && !this.#ofSteps.isFull)) return true;
+    if (kept === 0 || (kept < SAMPLES_PER_NODE && this.#ofSteps.hasRoomToSpare)) return true;
+    if (call && call.durationMs > SLOWER * tally.slowestSampleMs + 1) return true;
     if (!call || call.output.attachments.every(isLog)) return false;
     if (this.#callsWithFiles++ === CALLS_WITH_FILES)
       this.warn(
@@ -187,6 +192,7 @@ export class PlanSummary {
       call: call && (step.call ??= sampler.call(call, event.step)),
     };
     tally.samples.push(sample);
+    tally.slowestSampleMs = Math.max(tally.slowestSampleMs, sample.durationMs);
     tally[event.status === 'PASSED' ? 'passedSamples' : 'otherSamples']++;
     return sample;
   }

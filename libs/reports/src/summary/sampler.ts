@@ -25,14 +25,15 @@ export class Sampler {
     this.#save = save;
   }
 
-  get isFull(): boolean {
-    return this.#room <= 0;
+  /** The other half is for what must be kept, so that a long loop cannot crowd out the steps after it. */
+  get hasRoomToSpare(): boolean {
+    return this.#room > this.#size / 2;
   }
 
   text(text: string): string;
   text(text: string | undefined): string | undefined;
   text(text: string | undefined): string | undefined {
-    const kept = text && clip(text, this.isFull ? MAX_TEXT_WHEN_FULL : MAX_TEXT);
+    const kept = text && clip(text, this.#room <= 0 ? MAX_TEXT_WHEN_FULL : MAX_TEXT);
     this.#room -= kept?.length ?? 0;
     return kept;
   }

@@ -35,6 +35,7 @@ export class Tally {
   readonly samples: StepSample[] = [];
   passedSamples = 0;
   otherSamples = 0;
+  slowestSampleMs = 0;
   readonly #block: ReportNode['block'];
   readonly #tree: Tree;
   readonly #children: Tally[] = [];

@@ -17,6 +17,7 @@ export const CONTROLLER_URL = new URL('.', location.href).href.replace(/\/$/, ''
 export const KEY_REFUSED = 'keyrefused';
 const KEY = 'stride-api-key';
 const ANSWER_WITHIN_MS = 30_000;
+const MAX_WAIT_MS = 10_000;
 
 /** The key travels in a header and never in a cookie, so no other site can make a request with it. */
 let apiKey = withStorage(() => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY)) ?? '';
@@ -60,7 +61,7 @@ export interface Polled<Answer> {
   refresh: () => void;
 }
 
-/** Asks again `everyMs` after each answer, while the tab is in view and until `isFinal`. */
+/** Asks again `everyMs` after each answer, or later if it was slow, while the tab is in view and until `isFinal`. */
 export function usePolled<Answer>(
   route: string,
   everyMs: number,
@@ -72,6 +73,7 @@ export function usePolled<Answer>(
     const gone = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
     const ask = async () => {
+      const startMs = performance.now();
       try {
         const signal = AbortSignal.any([gone.signal, AbortSignal.timeout(ANSWER_WITHIN_MS)]);
         const answer: Answer = await (await request(route, { signal })).json();
@@ -83,8 +85,9 @@ export function usePolled<Answer>(
         const error = thrown instanceof ApiError ? thrown : new ApiError(0, messageOf(thrown));
         setState(({ answer }) => ({ answer, error }));
       }
+      const waitMs = Math.max(everyMs, Math.min(10 * (performance.now() - startMs), MAX_WAIT_MS));
       // A hidden tab gets no frames.
-      timer = setTimeout(() => requestAnimationFrame(() => gone.signal.aborted || void ask()), everyMs);
+      timer = setTimeout(() => requestAnimationFrame(() => gone.signal.aborted || void ask()), waitMs);
     };
     void ask();
     return () => {

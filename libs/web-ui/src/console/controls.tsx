@@ -98,6 +98,8 @@ export function Dialog({ title, confirm, isDangerous, onConfirm, onClose, childr
   );
 }
 
+const TYPING_PAUSE_MS = 200;
+
 interface FiltersProps {
   route: Route;
   placeholder: string;
@@ -108,24 +110,25 @@ interface FiltersProps {
 export function Filters({ route, placeholder, states }: FiltersProps) {
   const search = useRef<HTMLInputElement>(null);
   const { find = '', state = '' } = route.query;
+  const typing = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
+  const apply = (changes = {}) => {
+    clearTimeout(typing.current);
+    adjust(route, { find: search.current?.value, skip: undefined, ...changes });
+  };
+  const onInput = () => {
+    clearTimeout(typing.current);
+    typing.current = setTimeout(apply, TYPING_PAUSE_MS);
+  };
+  // A search that is still to come must not lead back to a view that the user has left.
+  useLayoutEffect(() => () => clearTimeout(typing.current), []);
   // The address follows a moment after a key, and must not undo the next one.
   useLayoutEffect(() => {
     if (search.current && document.activeElement !== search.current) search.current.value = find;
   }, [find]);
   return (
     <div class="actions" role="search">
-      <input
-        ref={search}
-        type="search"
-        aria-label={placeholder}
-        placeholder={placeholder}
-        onInput={({ currentTarget }) => adjust(route, { find: currentTarget.value, skip: undefined })}
-      />
-      <select
-        aria-label="State"
-        value={state}
-        onChange={({ currentTarget }) => adjust(route, { state: currentTarget.value, skip: undefined })}
-      >
+      <input ref={search} type="search" aria-label={placeholder} placeholder={placeholder} onInput={onInput} />
+      <select aria-label="State" value={state} onChange={({ currentTarget }) => apply({ state: currentTarget.value })}>
         {Object.entries(states).map(([value, text]) => (
           <option key={value} value={value}>
             {text}

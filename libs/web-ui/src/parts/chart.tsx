@@ -81,8 +81,8 @@ function optionsOf({ lines, floor }: Props, element: HTMLElement): uPlot.Options
     grid: { stroke: colorOf('line'), width: 1 },
     ticks: { show: false },
   };
-  const rangeFrom = (least: number): uPlot.Scale => ({
-    range: (_, _min, max) => [0, Math.max(least, (max ?? 0) * 1.1)],
+  const rangeFrom = (least: number, headroom: number): uPlot.Scale => ({
+    range: (_, _min, max) => [0, Math.max(least, (max ?? 0) * headroom)],
   });
   const labels = (format: Line['format']): uPlot.Axis => ({
     values: (_, ticks) => ticks.map((tick) => (tick === 0 ? '0' : format(tick))),
@@ -94,7 +94,11 @@ function optionsOf({ lines, floor }: Props, element: HTMLElement): uPlot.Options
     padding: [10, aside ? 0 : 40, 0, 0],
     cursor: { y: false, drag: { x: false, y: false }, sync: { key: TOGETHER, setSeries: false } },
     legend: { markers: { width: 0, fill: (_, index) => colorOf(lines[index - 1]?.color ?? 'muted') } },
-    scales: { x: { time: false, range: (_, _min, max) => [0, max] }, y: rangeFrom(floor), aside: rangeFrom(1) },
+    scales: {
+      x: { time: false, range: (_, _min, max) => [0, max] },
+      y: rangeFrom(floor, aside ? 1.3 : 1.1),
+      aside: rangeFrom(1, 1.05),
+    },
     axes: [
       { ...axis, ...labels(formatClock), grid: { show: false }, incrs: TIME_STEPS, space: 70, size: 28 },
       { ...axis, ...labels(lines[0].format), size: 64 },

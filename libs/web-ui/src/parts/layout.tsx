@@ -23,7 +23,7 @@ export function Shell({
   useEffect(() => {
     if (shown.current === view) return;
     shown.current = view;
-    main.current?.focus({ preventScroll: true });
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [view]);
   return (

@@ -12,7 +12,7 @@ interface Props {
   failure: FailureSample;
   read: ReadFile;
   /** Where its node is shown in the tree. */
-  link: string;
+  link: string | undefined;
   isOpen: boolean;
 }
 
@@ -40,10 +40,10 @@ export function Failure({ failure, read, link, isOpen }: Props) {
           <TextBlock label="Stack" text={stack} isWide />
           {call && <CallDetails call={call} read={read} />}
           <p class="wide muted">
-            {[call && `Keyword ${call.keyword}`, at, count > 1 && `The first of ${formatNumber(count)}`].map(
-              (part) => part && `${part} · `,
-            )}
-            <a href={link}>Show in the plan</a>
+            {[call && `Keyword ${call.keyword}`, at, count > 1 && `The first of ${formatNumber(count)}`]
+              .filter(Boolean)
+              .join(' · ')}{' '}
+            {link && <a href={link}>Show in the plan</a>}
           </p>
         </div>
       )}

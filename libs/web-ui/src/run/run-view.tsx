@@ -27,7 +27,7 @@ export function RunView(props: Props & { elapsedMs?: number }) {
   // Chosen once, so that a live view does not change its tab under the reader.
   const [firstTab] = useState(firstTabOf(report));
   const tabs = [
-    { name: 'failures', title: 'Failures', count: report.failures.length, View: Failures },
+    { name: 'failures', title: 'Failures', count: failureCountOf(report), View: Failures },
     { name: 'steps', title: 'Steps', count: 0, View: Steps },
     { name: 'performance', title: 'Performance', count: 0, View: Performance },
     { name: 'files', title: 'Files', count: attachments.length, View: Files },
@@ -78,7 +78,7 @@ function figuresOf(report: LiveReport, elapsedMs: number): Figure[] {
     ...figures,
     { label: 'Failed calls', value: formatShare(errors, calls), tone: errors > 0 ? 'bad' : undefined },
     { label: 'Throughput', value: formatRate((1000 * calls) / durationMs) },
-    { label: 'Most users', value: formatNumber(Math.max(...timeline.users)) },
+    { label: 'Peak users', value: formatNumber(Math.max(...timeline.users)) },
   ];
 }
 

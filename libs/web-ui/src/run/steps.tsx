@@ -2,11 +2,12 @@ import { formatDuration, isTimed, nodesOf } from '@stride/reports';
 import type { LiveReport, ReportNode, StepSample } from '@stride/reports';
 import { useMemo } from 'preact/hooks';
 import { counted, formatNumber } from '../parts/format.ts';
-import { adjust } from '../parts/route.ts';
+import { adjust, linkWith } from '../parts/route.ts';
 import type { Route } from '../parts/route.ts';
 import { LOOKS, StatusBadge, WORST_FIRST } from '../parts/status.tsx';
 import type { ReadFile } from './attachment.tsx';
 import { CallDetails, TextBlock } from './call-details.tsx';
+import { Failure } from './failures.tsx';
 import { PlanTree, statusOf } from './plan-tree.tsx';
 
 interface Props {
@@ -15,17 +16,35 @@ interface Props {
   read: ReadFile;
 }
 
-/** The plan's tree, and beside it the runs of the selected node. */
+const MAX_CAUSES = 5;
+
+/** The plan's tree, and beside it the runs of the selected node and the failures at or below it. */
 export function Steps({ report: { root, failures }, route, read }: Props) {
   const firstOfInterest = useMemo(
     () => failures[0]?.nodeId ?? nodesOf(root).find(({ samples }) => samples[0]?.call)?.id ?? 0,
     [],
   );
   const line = lineTo(root, Number(route.query.node ?? firstOfInterest)) ?? [root];
+  const node = line.at(-1) ?? root;
+  const ids = new Set(nodesOf(node).map(({ id }) => id));
+  // A call shows its own error with its run.
+  if (node.samples.some(({ call }) => call)) ids.delete(node.id);
+  const causes = failures.flatMap((failure, index) => (ids.has(failure.nodeId) ? { failure, index } : []));
   return (
     <div class="steps">
       <PlanTree root={root} line={line} onSelect={({ id }) => adjust(route, { node: id, run: undefined })} />
-      <NodeDetails node={line.at(-1) ?? root} route={route} read={read} />
+      <div class="beside">
+        <NodeDetails node={node} route={route} read={read} />
+        {causes.slice(0, MAX_CAUSES).map(({ failure, index }) => (
+          <Failure
+            key={`${node.id} ${index}`}
+            failure={failure}
+            read={read}
+            link={failure.nodeId === node.id ? undefined : linkWith(route, { node: failure.nodeId, run: undefined })}
+            isOpen={failure.nodeId === node.id && causes.length === 1}
+          />
+        ))}
+      </div>
     </div>
   );
 }
