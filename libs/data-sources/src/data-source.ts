@@ -60,4 +60,5 @@ export interface Surroundings {
   /** Hands over work that the step which started it must wait for. */
   defer: (work: Promise<void>) => void;
   signal: AbortSignal | undefined;
+  warn: (message: string) => void;
 }

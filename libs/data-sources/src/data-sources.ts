@@ -18,7 +18,11 @@ export class DataSources {
   }
 
   /** The signal ends the wait for a database. */
-  async open(settings: SourceSettings, signal?: AbortSignal): Promise<DataSource> {
+  async open(
+    settings: SourceSettings,
+    signal?: AbortSignal,
+    warn: Surroundings['warn'] = () => {},
+  ): Promise<DataSource> {
     const problem = sourceProblem(settings);
     if (problem) throw new InputError('BAD_DATA_SOURCE', problem);
     const defer = (work: Promise<void>) => {
@@ -26,7 +30,7 @@ export class DataSources {
       work.catch(() => {});
       this.#pending.push(work);
     };
-    const opened = await openSource(settings, { copies: this.#copies, defer, signal });
+    const opened = await openSource(settings, { copies: this.#copies, defer, signal, warn });
     const source: DataSource = {
       ...opened,
       next: () => {

@@ -21,6 +21,7 @@ describe('reading', () => {
     ["Excel's sep line", '\ufeffsep=:\nname:city\nAnn:Bern\nZoë:Rome\n'],
     ['all in quotes', '\ufeff"name";"city"\n"Ann";"Bern"\n"";""\n"Zoë";"Rome"\n'],
     ['blank rows', '\n,\nname,city\n\nAnn,Bern\n,\n  \nZoë,Rome\n\n\n'],
+    ['a title and a blank row', 'People, 2024;\nBy city\n;\nname;city\nAnn;Bern\nZoë;Rome\n'],
     ['empty columns at the end', 'name,city,,\nAnn,Bern,,\nZoë,Rome,,,\n'],
     ['an escaped delimiter', 'name|city\nAnn|Bern\nZoë|Rome\n', '\\|'],
     ['a bar', 'name|city\nAnn|Bern\nZoë|Rome\n', '|'],

@@ -55,6 +55,24 @@ describe('reading', () => {
     ]);
   });
 
+  test('rows that are left unread give a warning', async ({ data }) => {
+    const warnings = [];
+    for (const rows of [PEOPLE, [...PEOPLE, [null], ['Cy']]]) {
+      const source = await data.sources.open(data.file('excel', await workbook({ Data: rows })), undefined, (text) =>
+        warnings.push(text),
+      );
+      expect(run('dataSet.nextChunk(4)*.name', { dataSet: new DataSet(source, { resetAtEnd: true }) })).toEqual([
+        'Ann',
+        'Bob',
+        'Ann',
+        'Bob',
+      ]);
+    }
+    expect(warnings).toEqual([
+      "Sheet 'Data' of data.xlsx ends at its empty cell A4. The rows from there on are not read.",
+    ]);
+  });
+
   test('prefixes, rich text and cells that state no place are read and written', async ({ data }) => {
     const rows =
       '<row><c t="inlineStr"><is><r><t>a</t></r><r><t>_x000D_b</t></r><rPh><t>no</t></rPh></is></c><c/><c t="e"><v>#N/A</v></c></row>';

@@ -1,9 +1,11 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { parseExpression, toJson } from '@stride/expressions';
+import { loadParser, toJson } from '@stride/expressions';
 import { test as base } from 'vitest';
 import { DataSources } from '../src/index.ts';
+
+const parseExpression = await loadParser();
 
 export const test = base.extend({
   data: async ({}, use) => {

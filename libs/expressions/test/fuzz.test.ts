@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ExpressionError, parseExpression, parseJson, printJson } from '../src/index.ts';
+import { parseExpression } from '../src/expression.ts';
+import { ExpressionError, parseJson, printJson } from '../src/index.ts';
 import { evaluate, outcomeOf, readTable } from './harness.ts';
 
 const SEEDED = { seed: Number(process.env.FUZZ_SEED ?? 7), numRuns: Number(process.env.FUZZ_RUNS ?? 5000) };

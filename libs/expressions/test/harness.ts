@@ -1,5 +1,6 @@
 import fs from 'node:fs';
-import { ExpressionError, fromJson, HostObject, isNumeric, parseExpression, toText, typeName } from '../src/index.ts';
+import { parseExpression } from '../src/expression.ts';
+import { ExpressionError, fromJson, HostObject, isNumeric, toText, typeName } from '../src/index.ts';
 
 /** The same variables as `groovy/record.groovy` binds. */
 function usualVariables() {

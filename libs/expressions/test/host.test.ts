@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { fromJson, JsonView, parseExpression, toInput, toJson, toText } from '../src/index.ts';
+import { parseExpression } from '../src/expression.ts';
+import { fromJson, JsonView, toInput, toJson, toText } from '../src/index.ts';
 import { describeValue, evaluate, outcomeOf } from './harness.ts';
 
 const PAYLOAD = {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseExpression } from '../src/index.ts';
+import { parseExpression } from '../src/expression.ts';
 import { evaluate } from './harness.ts';
 
 function errorOf(run) {

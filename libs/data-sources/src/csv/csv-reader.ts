@@ -10,6 +10,7 @@ export interface CsvRecord {
 }
 
 const SAMPLE_LINES = 20;
+const HAS_CONTENT = /[^\s,;]/;
 
 /**
  * Reads CSV as spreadsheets save it, and as Step does where that differs: a quote that opens no well-formed quoted cell
@@ -24,6 +25,8 @@ export class CsvReader {
   readonly separator: string;
   readonly #lines: Lines;
   readonly #delimiter: RegExp;
+  /** Set if the delimiter is one character, which is quicker to split by. */
+  readonly #literal: string | undefined;
   #width = 0;
 
   constructor(file: string, name: string, delimiter: string | undefined) {
@@ -33,14 +36,16 @@ export class CsvReader {
       let [preamble, declared]: [string, string?] = [''];
       for (let line; sample.length < SAMPLE_LINES && (line = this.#lines.next());) {
         const [, separator] = /^"?sep=(.)"?$/i.exec(line.text) ?? [];
-        if (sample.length > 0 || (!separator && /[^\s,;]/.test(line.text))) sample.push(line);
+        if (sample.length > 0 || (!separator && HAS_CONTENT.test(line.text))) sample.push(line);
         else [preamble, declared] = [preamble + line.text + line.end, separator ?? declared];
       }
       if (sample[0]?.text.includes('\0'))
         throw new InputError('BAD_ENCODING', `${name} is not UTF-8 text.`, { hint: 'Save it as UTF-8.' });
+      for (const line of sample.splice(0, titleLength(sample, delimiter || declared))) preamble += line.text + line.end;
       const written = delimiter || (declared ?? guessDelimiter(sample.map((line) => line.text)));
       this.#lines.giveBack(sample);
       this.#delimiter = delimiterOf(written);
+      this.#literal = written.length === 1 ? written : undefined;
       this.preamble = (this.#lines.hasByteOrderMark ? '\ufeff' : '') + preamble;
       this.header = this.next();
       this.#width = this.header?.cells.length ?? 0;
@@ -55,20 +60,9 @@ export class CsvReader {
   next(): CsvRecord | undefined {
     const line = this.#lines.next();
     if (!line) return undefined;
-    const plain = line.text.split(this.#delimiter);
-    if (!line.text.includes('"')) return { cells: plain, lines: [line] };
+    if (!line.text.includes('"')) return { cells: this.#split(line), lines: [line] };
     const record = this.#readQuoted(line);
-    // Two cells that are each just a quote look like one quoted cell. The width of the table tells which is meant.
-    const last = record.lines.at(-1) ?? line;
-    const fitsAlone = (cells: string[]) =>
-      cells.length === this.#width && cells.every((cell) => cell === '"' || !cell.includes('"'));
-    if (
-      !fitsAlone(plain) ||
-      (record.cells.length === this.#width && (last === line || !fitsAlone(last.text.split(this.#delimiter))))
-    )
-      return record;
-    this.#lines.giveBack(record.lines.slice(1));
-    return { cells: plain, lines: [line] };
+    return record.cells.length === this.#width && record.lines.length === 1 ? record : this.#reconsider(record);
   }
 
   hasDelimiter(cell: string): boolean {
@@ -77,6 +71,22 @@ export class CsvReader {
 
   close(): void {
     this.#lines.close();
+  }
+
+  #split({ text }: Line): string[] {
+    return text.split(this.#literal ?? this.#delimiter);
+  }
+
+  /** Two cells that are each just a quote look like one quoted cell. The width of the table tells which is meant. */
+  #reconsider(record: CsvRecord): CsvRecord {
+    const [first, ...others] = record.lines;
+    const fitsAlone = (line: Line) => {
+      const cells = this.#split(line);
+      return cells.length === this.#width && cells.every((cell) => cell === '"' || !cell.includes('"'));
+    };
+    if (!fitsAlone(first) || (record.cells.length === this.#width && !fitsAlone(others.at(-1) ?? first))) return record;
+    this.#lines.giveBack(others);
+    return { cells: this.#split(first), lines: [first] };
   }
 
   #readQuoted(first: Line): CsvRecord {
@@ -121,4 +131,18 @@ export class CsvReader {
 /** In a file of one column, an empty cell that was put in quotes is meant. */
 export function isBlank({ cells, lines }: CsvRecord): boolean {
   return cells.every((cell) => cell.trim() === '') && !(cells.length === 1 && lines[0].text.startsWith('"'));
+}
+
+/** How many lines are a title: they have one cell each, and a blank line parts them from a table of several columns. */
+function titleLength(sample: Line[], delimiter: string | undefined): number {
+  const texts = sample.map((line) => line.text);
+  const start = texts.findIndex(
+    (text, index) => index > 0 && HAS_CONTENT.test(text) && !HAS_CONTENT.test(texts[index - 1] ?? ''),
+  );
+  if (start < 0) return 0;
+  const pattern = delimiterOf(delimiter ?? guessDelimiter(texts.slice(start)));
+  const cells = texts.map((text) => text.replace(/"[^"]*"/g, 'x').split(pattern));
+  const [width = 0, nextWidth] = cells.slice(start).map((line) => line.length);
+  const isTitle = cells.slice(0, start).every((line) => line.slice(1).join('') === '');
+  return isTitle && width > 1 && width === nextWidth && !cells[0]?.[0]?.includes('"') ? start : 0;
 }

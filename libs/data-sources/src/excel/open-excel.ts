@@ -14,7 +14,7 @@ interface Loaded {
 /** All who open a file work on one workbook, so that none saves over what another wrote. */
 const loaded = new WeakMap<Copy, Promise<Loaded>>();
 
-export async function openExcel(settings: ExcelSettings, { copies, defer }: Surroundings): Promise<DataSource> {
+export async function openExcel(settings: ExcelSettings, { copies, defer, warn }: Surroundings): Promise<DataSource> {
   const copy = copies.of(settings);
   const loading = loaded.get(copy)?.catch(() => load(copy, settings)) ?? load(copy, settings);
   loaded.set(copy, loading);
@@ -39,11 +39,18 @@ export async function openExcel(settings: ExcelSettings, { copies, defer }: Surr
   let isClosed = false;
   const table = new Table(workbook, settings, () => isClosed && defer(save()));
   const { sheet, firstRow } = table;
-  let next = firstRow;
+  let [next, isWarned] = [firstRow, false];
   return {
     next() {
       while (sheet.cell(next, 0) === '@SKIP') next++;
-      return table.read(sheet, next, 0, false) === '' ? undefined : new SheetRow(table, next++);
+      if (table.read(sheet, next, 0, false) !== '') return new SheetRow(table, next++);
+      if (!isWarned && sheet.rows.some((cells, row) => row >= next && cells.some(Boolean))) {
+        warn(
+          `Sheet '${sheet.name}' of ${settings.name} ends at its empty cell A${next + 1}. The rows from there on are not read.`,
+        );
+      }
+      isWarned = true;
+      return undefined;
     },
     reset: () => void (next = firstRow),
     addRow: (cells) => table.addRow(cells),

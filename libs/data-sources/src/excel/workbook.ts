@@ -6,7 +6,7 @@ import { FormulaCheck } from './formulas.ts';
 import { Sheet } from './sheet.ts';
 import { elementsNamed, escapeXml, withContent } from './xml.ts';
 
-const MOST_UNPACKED_BYTES = 300_000_000;
+const MOST_UNPACKED_BYTES = 150_000_000;
 const [BOOK, RELATIONS, TYPES] = ['xl/workbook.xml', 'xl/_rels/workbook.xml.rels', '[Content_Types].xml'];
 const OFFICE = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
 const EMPTY_SHEET =

@@ -25,7 +25,8 @@ export async function connect(settings: SqlSettings): Promise<pg.Client> {
       ssl,
       database: address.database || user,
       // As a function, so that an empty one is never replaced by this machine's PGPASSWORD or .pgpass.
-      password: () => options.get('password') || settings.password || Promise.reject(new Error("it needs a 'password'")),
+      password: () =>
+        options.get('password') || settings.password || Promise.reject(new Error("it needs a 'password'")),
       options: options.get('options') ?? ' ',
       application_name: options.get('ApplicationName') ?? 'stride',
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,

@@ -30,12 +30,12 @@ export async function tableWriter(client: pg.Client, fields: pg.FieldDef[], key:
   };
   return (keyCell, column, cell) => {
     const keyName = storedName(key);
- const field = fields.find(({ name }) => name === column);
+    const field = fields.find(({ name }) => name === column);
     // A column that is only cast, as in `age::text`, has no table of its own.
     const target = field?.tableID
       ? storedName(field)
       : (stored.names[stored.find(column) ?? -1] ?? stored.missing(column));
-    
+
     if (keyCell === null)
       throw new InputError('CANNOT_WRITE', `The row cannot be written, because its '${key.name}' is NULL.`);
     const text = `update ${table} set ${pg.escapeIdentifier(target)} = $1 where ${pg.escapeIdentifier(keyName)} = $2`;

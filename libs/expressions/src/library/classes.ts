@@ -8,7 +8,7 @@ import { exceptionClasses } from './exceptions.ts';
 import { format } from './format.ts';
 import { JavaClass, JavaObject } from './java-class.ts';
 import { regexOf } from './java-regex.ts';
-import { jsonClasses } from './json-text.ts';
+import { jsonClasses } from './json-classes.ts';
 import { shuffle } from './lists.ts';
 import { numberClasses } from './number-classes.ts';
 import { Pattern } from './patterns.ts';

@@ -3,6 +3,7 @@ import { Decimal } from '../values/decimal.ts';
 import { wholeNumberValue } from '../values/numbers.ts';
 import { BigInteger, Double } from '../values/value.ts';
 import type { Numeric } from '../values/value.ts';
+import { LETTER } from './scanner.ts';
 import type { Scanner } from './scanner.ts';
 import type { Node } from './tree.ts';
 
@@ -39,7 +40,7 @@ function numberOf(written: string, sign: string): Numeric | undefined {
 
 export const QUOTE = /'''|"""|['"/]/y;
 const ESCAPES = new Map(Object.entries({ b: '\b', t: '\t', n: '\n', f: '\f', r: '\r', s: ' ', '\n': '', '\r\n': '' }));
-const PATH_PART = /[\p{L}_][\p{L}\p{N}_]*/uy;
+const PATH_PART = new RegExp(`[${LETTER}][${LETTER}\\d]*`, 'y');
 
 /** Any of Groovy's strings, with what is interpolated into it. */
 export function readString(scanner: Scanner): Node {

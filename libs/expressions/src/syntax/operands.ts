@@ -114,7 +114,7 @@ function readCollection(scanner: Scanner, at: number, expression: Read): Node {
   return items[0] ? scanner.fail('Every entry of a map needs a key.', items[0].at) : { kind: 'map', at, entries };
 }
 
-const BARE_KEY = new RegExp(`${NAME.source}(?=\\s*:(?!:))`, 'uy');
+const BARE_KEY = new RegExp(`${NAME.source}(?=\\s*:(?!:))`, 'y');
 
 function readItems(scanner: Scanner, close: string, expression: Read): { items: Node[]; entries: MapEntry[] } {
   const items: Node[] = [];
@@ -132,7 +132,7 @@ function readItems(scanner: Scanner, close: string, expression: Read): { items: 
   return { items, entries };
 }
 
-const PARAMETERS = /(?:[\p{L}\p{N}_$\s,.<>[\]]|=\s*(?:'[^'\n]*'|-?[\w.]+)(?=\s*(?:,|->))){0,500}?->/uy;
+const PARAMETERS = /(?:[\w\xb5-\ud7ff$\s,.<>[\]]|=\s*(?:'[^'\n]*'|-?[\w.]+)(?=\s*(?:,|->))){0,500}?->/y;
 
 function readClosure(scanner: Scanner, expression: Read): Node {
   const { at } = scanner;
@@ -151,7 +151,7 @@ function readClosure(scanner: Scanner, expression: Read): Node {
 /** A parameter or variable: an optional type, a name, and an optional value. */
 export function readDeclared(scanner: Scanner, readInitial: Read): Declared {
   scanner.accept('final');
-  scanner.match(/(?:def|var)(?=\s+[\p{L}_$])/uy);
+  scanner.match(/(?:def|var)(?=\s+[\w\xb5-\ud7ff$])/y);
   const type = scanner.sees(DECLARATION) ? readType(scanner) : undefined;
   const { at, token } = scanner;
   if (KEYWORDS.has(token) || REFUSED_KEYWORDS.has(token) || CONSTANTS.has(token)) scanner.unexpected('a name');

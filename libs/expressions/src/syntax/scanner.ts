@@ -2,7 +2,9 @@ import { ExpressionError } from '../errors.ts';
 import { DEEPEST_NESTING } from '../limits.ts';
 import type { Statement } from './tree.ts';
 
-export const NAME = /[\p{L}_$][\p{L}\p{N}_$]*/uy;
+/** By ranges, since a pattern with \p{L} takes a large part of a millisecond to load. */
+export const LETTER = 'a-zA-Z_\\xb5\\xc0-\\xd6\\xd8-\\xf6\\xf8-\\u1fff\\u3040-\\ud7ff';
+export const NAME = new RegExp(`[${LETTER}$][${LETTER}\\d$]*`, 'y');
 const OPERATOR =
   />>>=?|<\.\.<?|\?\?\.|<=>|==[~=]|[!=]==|\*\*=?|<<=?|>>=?|\.\.<?|!in(?:stanceof)?(?![\w$])|\?\.(?!\d)|\?[:=[]|\*\.(?!\d)|\.[&@]|=~|->|::|\+\+|--|&&|\|\||[-+*/%&|^<>=!]=|[^]/y;
 

@@ -40,7 +40,7 @@ function readStatement(scanner: Scanner): Statement {
     scanner.expect('=');
     return { kind: 'unpack', at, variables, value: readExpression(scanner) };
   }
-  if (scanner.sees(/(?:def|final)\b|var\s+[\p{L}_$]/uy) || scanner.sees(DECLARATION))
+  if (scanner.sees(/(?:def|final)\b|var\s+(?!(?:as|in|instanceof)\b)[\w\xb5-\ud7ff$]/y) || scanner.sees(DECLARATION))
     return readDeclaration(scanner, at);
   if (scanner.sees(/print(?:ln)?[ \t]+[\w'"$]/y)) {
     return {
@@ -99,7 +99,7 @@ function readIf(scanner: Scanner, at: number): Statement {
   return { kind: 'if', at, condition, whenTrue, whenFalse: scanner.accept('else') ? readBody(scanner) : [] };
 }
 
-const FOR_IN = new RegExp(`(?:[\\w.<>,[\\]]+\\s+){0,3}${NAME.source}(?:\\s+in\\b|\\s*:)`, 'uy');
+const FOR_IN = new RegExp(`(?:[\\w.<>,[\\]]+\\s+){0,3}${NAME.source}(?:\\s+in\\b|\\s*:)`, 'y');
 
 function readFor(scanner: Scanner, at: number): Statement {
   scanner.expect('(');

@@ -1,3 +1,4 @@
+import { NAME } from './scanner.ts';
 import type { Scanner } from './scanner.ts';
 import type { TypeName } from './tree.ts';
 
@@ -6,7 +7,7 @@ const GENERICS = '(?:<[\\w\\s,.?<>[\\]]{0,200}>)?(?:\\[\\])?';
 const TYPE = `(?:${PRIMITIVE}|(?:[a-z]\\w*\\.){0,9}[A-Z]\\w*(?:\\.Entry)?)${GENERICS}`;
 
 /** A type and then a name, as in `int count` or `List<String> names`. */
-export const DECLARATION = new RegExp(`${TYPE}[ \\t]+(?!(?:in|as|instanceof)\\b)[\\p{L}_$]`, 'uy');
+export const DECLARATION = new RegExp(`${TYPE}[ \\t]+(?!(?:in|as|instanceof)\\b)${NAME.source}`, 'y');
 /** `(int) x`. After a class, a sign or bracket is taken for an operator, since `(N) - 1` may name a variable. */
 export const CAST = new RegExp(
   `\\(\\s*(?:${PRIMITIVE}\\s*\\)|${TYPE}\\s*\\)(?=[ \\t]*(?!(?:in|as|instanceof)\\b)(?:[\\w$'"(]|\\[[^\\]]*[,:])))`,

@@ -1,15 +1,12 @@
 import { describeError, isObject } from '@stride/protocol';
 import { Fault } from '../errors.ts';
 import { spend } from '../limits.ts';
-import { plain } from '../values/compare.ts';
-import { Decimal } from '../values/decimal.ts';
-import { any, Methods, text } from '../values/methods.ts';
-import { isNumeric, toDouble, wholeNumberValue } from '../values/numbers.ts';
-import { joinTexts, toText } from '../values/text.ts';
-import { Double } from '../values/value.ts';
-import type { Value } from '../values/value.ts';
-import { JavaClass, JavaObject } from './java-class.ts';
-import { Moment } from './moment.ts';
+import { plain } from './compare.ts';
+import { Decimal } from './decimal.ts';
+import { isNumeric, toDouble, wholeNumberValue } from './numbers.ts';
+import { joinTexts, toText } from './text.ts';
+import { Double, HostObject } from './value.ts';
+import type { Value } from './value.ts';
 
 /** Unlike `JSON.parse`, it keeps every digit of a number, and the order of keys that look like numbers. */
 export function parseJson(json: string): Value {
@@ -52,31 +49,7 @@ export function printJson(value: Value, indent?: string): string {
   if (Array.isArray(content) || content instanceof Set) {
     return `[${open}${joinTexts(content, (item) => printJson(item, inner), `,${open}`)}${close}]`;
   }
-  const isDate = content instanceof Moment && content.typeName === 'Date';
-  return JSON.stringify(isDate ? `${new Date(content.epochMs).toISOString().slice(0, 19)}+0000` : toText(content));
-}
-
-const asAscii = (json: string) =>
-  json.replace(/[\x7f-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
-
-const SLURPER = new Methods<null>((define) => define('parseText', [text], (_, json) => parseJson(json)));
-const BUILDER = new Methods<Value>((define) => {
-  define('toString', [], (content) => asAscii(printJson(content)));
-  define('toPrettyString', [], (content) => asAscii(printJson(content, '')));
-});
-
-export function jsonClasses(): JavaClass[] {
-  return [
-    ...['JsonSlurper', 'JsonSlurperClassic'].map(
-      (name) =>
-        new JavaClass(`groovy.json.${name}`, (define) => define('new', [], () => new JavaObject(name, SLURPER, null))),
-    ),
-    new JavaClass('groovy.json.JsonOutput', (define) => {
-      define('toJson', [any], (_, value) => asAscii(printJson(value)));
-      define('prettyPrint', [text], (_, json) => asAscii(printJson(parseJson(json), '')));
-    }),
-    new JavaClass('groovy.json.JsonBuilder', (define) =>
-      define('new', [any], (_, content) => new JavaObject('JsonBuilder', BUILDER, content)),
-    ),
-  ];
+  const time = content instanceof HostObject && content.typeName === 'Date' && content.call('getTime', []);
+  const date = typeof time === 'bigint' && `${new Date(Number(time)).toISOString().slice(0, 19)}+0000`;
+  return JSON.stringify(date || toText(content));
 }
