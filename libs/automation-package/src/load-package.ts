@@ -39,6 +39,7 @@ export async function readPackage(
   const root = path.dirname(descriptor);
   const reading = new Reading({ root, isIgnored: await readIgnoreFile(root) }, path.dirname(shownAs));
   const files = readPackageFiles(reading, path.basename(descriptor));
+  await reading.loadParserFor(files.map(({ data }) => data));
   // Parameters come first, so that what is protected is known before any node is named.
   const parameters = files.flatMap(({ source, data }) =>
     itemsOf(source, data.parameters, ['parameters']).flatMap((item) => readParameter(reading, source, ...item) ?? []),

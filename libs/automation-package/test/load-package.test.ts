@@ -134,7 +134,7 @@ test.for([
   ],
   [withNode('callKeyword: { keyword: Pay, inputs: [a: .inf] }'), "'a' holds a value that JSON cannot carry"],
   [withNode('assert: { operator: equals }'), "p.yaml:9:23: 'operator' cannot be 'equals'. Did you mean 'EQUALS'?"],
-  [withNode('assert: { children: [sequence: {}] }'), "'assert' runs no children"],
+  [withNode('assert: { children: [assert: {}] }'), "'assert' runs no children"],
   [withNode('threadGroup: { users: many }'), "p.yaml:9:28: 'users' must be a whole number."],
   [withNode('threadGroup: { users: 100001 }'), "'users' must be at most 100000."],
   [withNode('sequence: { after: [] }'), "'after' must be a map with its list under 'steps:'."],
@@ -227,6 +227,7 @@ test('stray keys that Step ignores and that hide nothing are warnings', async ()
 test.for([
   ['assert: { actual: a, operator: CONTAINS }', "no 'expected'"],
   ['assert: { operator: IS_NULL }', "no 'actual'"],
+  ['sleep: { children: [callKeyword: { keyword: Pay }] }', "'sleep' runs no children"],
   ['threadGroup: { maxDuration: 1000 }', "Add 'iterations: 0'"],
   ['sequence: { before: { steps: [sequence: { skipNode: true }] } }', "Every step of this 'before' is skipped"],
 ])('%s tests less than it seems to, which is a warning', async ([node, message]) => {

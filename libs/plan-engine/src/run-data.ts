@@ -31,7 +31,10 @@ export class RunData {
     const { protect: isProtected, settings } = this.#settingsOf(definition, context);
     if (isProtected && 'name' in settings) this.#protectedFiles.add(settings.name);
     const { DataSources } = await import('@stride/data-sources');
-    return { source: await (this.#sources ??= new DataSources()).open(settings, context.signal), isProtected };
+    return {
+      source: await (this.#sources ??= new DataSources()).open(settings, context.signal, context.execution.warn),
+      isProtected,
+    };
   }
 
   /** From now on, every cell of this item is masked. */

@@ -4,7 +4,7 @@ import { isObject, suggest } from '@stride/protocol';
 import { BLOCK_FIELDS, CONTROLS, isControl, LEAF_CONTROLS, REFUSED_CONTROLS } from '../controls.ts';
 import type { Control } from '../controls.ts';
 import { withDefaults } from '../fields.ts';
-import { blocksOf, makeNode } from '../plan.ts';
+import { blocksOf, makeNode, walk } from '../plan.ts';
 import type { Block, BlockName, PlanNode } from '../plan.ts';
 import { doubtsAbout } from './doubts.ts';
 import { FieldReader } from './field-reader.ts';
@@ -31,6 +31,7 @@ export const OLD_BLOCKS = new Map<string, BlockName>([
 const RETIRED_FIELDS = ['dockerImage', 'containerUser', 'containerCommand'];
 /** Step takes nothing but text for these. */
 const TEXT_ONLY: Partial<Record<Control, string>> = { set: 'value', echo: 'text', case: 'value', assert: 'expected' };
+const TESTS: readonly Control[] = ['assert', 'check', 'performanceAssert'];
 const GROOVY_LITERAL = /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/;
 
 /** Reads the nodes of one plan. */
@@ -126,7 +127,10 @@ export class NodeReader {
     }
     if (judges.length > 0) (node.after ??= this.#emptyBlock({}, path)).steps.push(...judges);
     if (node.children.length > 0 && LEAF_CONTROLS.includes(node.control)) {
-      this.#source.report(path, `'${node.control}' runs no children. Move them up beside it.`);
+      // A test that silently never runs would pass a failure.
+      const hidesTest = node.children.some((child) => walk(child).some(({ control }) => TESTS.includes(control)));
+      this.#source[hidesTest ? 'report' : 'warn'](path, `'${node.control}' runs no children. Move them up beside it.`);
+      node.children = [];
     }
   }
 

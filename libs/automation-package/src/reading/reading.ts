@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { ProblemsError, readText, YamlSource } from '@stride/config';
 import type { Path, Problem, Source } from '@stride/config';
-import { ExpressionError, parseExpression } from '@stride/expressions';
+import { ExpressionError, loadParser } from '@stride/expressions';
 import type { Expression } from '@stride/expressions';
 import { describeError, InputError } from '@stride/protocol';
 import { Formula } from '../formula.ts';
@@ -23,6 +23,7 @@ export class Reading {
   readonly formulas = new Map<Formula, boolean>();
   readonly #shownRoot: string;
   readonly #parsed = new Map<string, Expression>();
+  #parser: ((code: string) => Expression) | undefined;
   #lastId = 0;
 
   constructor(files: PackageFiles, shownRoot: string) {
@@ -38,10 +39,16 @@ export class Reading {
     this.stepNotes.push({ ...source.positionOf(at), message });
   }
 
+  /** The parser takes milliseconds to load, which a package without Groovy is spared. */
+  async loadParserFor(data: unknown): Promise<void> {
+    if (mayHoldGroovy(data)) this.#parser = await loadParser();
+  }
+
   /** Hands a mistake to `onProblem`. */
   parse(source: Source, at: Path, code: string, onProblem: (at: Path, message: string) => void): Formula | undefined {
+    if (!this.#parser) throw new Error('Groovy was found under a key that is not known to hold any.');
     try {
-      const expression = this.#parsed.get(code) ?? parseExpression(code);
+      const expression = this.#parsed.get(code) ?? this.#parser(code);
       this.#parsed.set(code, expression);
       return new Formula(expression, source.positionOf(at));
     } catch (error) {
@@ -82,4 +89,12 @@ export class Reading {
       return undefined;
     }
   }
+}
+
+/** A `set` reads a bare number as Groovy. */
+const GROOVY_KEYS = new Set(['expression', 'script', 'activationScript', 'plansPlainText', 'set']);
+
+function mayHoldGroovy(data: unknown): boolean {
+  if (typeof data !== 'object' || data === null) return false;
+  return Object.entries(data).some(([key, member]) => GROOVY_KEYS.has(key) || mayHoldGroovy(member));
 }

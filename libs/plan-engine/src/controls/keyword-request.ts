@@ -5,7 +5,7 @@ import type { KeywordRequest } from '../keyword-caller.ts';
 import type { Context } from '../step.ts';
 import { computeField } from '../variables/evaluate.ts';
 
-const ROUTE_TO = 'route_to_';
+export const ROUTE_TO = 'route_to_';
 /** Step's default. The tokens may be held by threads that wait for the lock, so the wait must end. */
 const MAX_WAIT_UNDER_LOCK_MS = 60_000;
 

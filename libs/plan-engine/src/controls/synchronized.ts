@@ -1,9 +1,9 @@
 import { findKeyword, isComputed, isSelector } from '@stride/automation-package';
-import type { FieldsOf, NodeOf, PlanNode } from '@stride/automation-package';
+import type { FieldsOf, PlanNode } from '@stride/automation-package';
 import { Locks } from '../locks.ts';
 import type { Status } from '../status.ts';
 import type { Context, Step } from '../step.ts';
-import { requestFor } from './keyword-request.ts';
+import { requestFor, ROUTE_TO } from './keyword-request.ts';
 import { runPaced } from './sequence.ts';
 
 const GLOBAL_LOCKS = new Locks();
@@ -28,18 +28,23 @@ export async function runSynchronized(fields: FieldsOf<'synchronized'>, step: St
  */
 function reserveForFirstCall(node: PlanNode, context: Context): Promise<unknown> | undefined {
   const { session, thread, execution } = context;
-  const call = session?.thread === thread ? firstCall(node) : undefined;
-  if (!call || !isSelector(call.fields.keyword) || !isSelector(call.fields.routing)) return undefined;
+  const call = session?.thread === thread ? firstToMatter(node) : undefined;
+  if (call?.control !== 'callKeyword' || !isSelector(call.fields.keyword) || !isSelector(call.fields.routing))
+    return undefined;
   const keyword = findKeyword(execution.automationPackage, call, call.fields.keyword);
   if (keyword?.kind !== 'node') return undefined;
-  return session?.caller.reserve?.(requestFor(keyword, {}, call.fields.routing, context));
+  return session?.caller.reserve?.(
+    requestFor({ ...keyword, computedTimeout: undefined }, {}, call.fields.routing, context),
+  );
 }
 
-function firstCall({ children }: PlanNode): NodeOf<'callKeyword'> | undefined {
+/** The first call that is sure to be made, or a step before it that changes its routing. */
+function firstToMatter({ children }: PlanNode): PlanNode | undefined {
   for (const child of children) {
     if (child.fields.skipNode || isComputed(child, 'skipNode')) continue;
-    if (child.control === 'callKeyword') return child;
-    const inner = child.control === 'sequence' || child.control === 'retryIfFails' ? firstCall(child) : undefined;
+    if (child.control === 'callKeyword' || (child.control === 'set' && child.fields.key.startsWith(ROUTE_TO)))
+      return child;
+    const inner = child.control === 'sequence' || child.control === 'retryIfFails' ? firstToMatter(child) : undefined;
     if (inner) return inner;
   }
   return undefined;
