@@ -4,6 +4,8 @@ import os from 'node:os';
 import path from 'node:path';
 import { describeError, StrideError } from '@stride/protocol';
 
+export type Mask = (text: string) => string;
+
 /** Where write-back goes. Nothing is made on disk until something is written. */
 export class Copies {
   readonly #given: string | undefined;
@@ -26,6 +28,10 @@ export class Copies {
       .map(({ name, current }) => ({ name, file: current }));
   }
 
+  async mask(mask: Mask): Promise<void> {
+    for (const copy of this.#copies.values()) if (copy.exists) await copy.maskCells?.(mask);
+  }
+
   close(): void {
     if (this.#directory && !this.#given) fs.rmSync(this.#directory, { recursive: true, force: true });
   }
@@ -42,6 +48,8 @@ export class Copy {
   readonly name: string;
   /** The file to read: the original, until a copy has been saved. */
   current: string;
+  /** Set by what writes the copy. It saves the copy again with masked cells. */
+  maskCells: ((mask: Mask) => Promise<void>) | undefined;
   readonly #original: string;
   readonly #newFolder: () => string;
   #folder: string | undefined;

@@ -1,5 +1,6 @@
 import { InputError } from '@stride/protocol';
 import { Copies } from './copies.ts';
+import type { Mask } from './copies.ts';
 import { openCsv } from './csv/open-csv.ts';
 import type { DataSource, SourceSettings, Surroundings } from './data-source.ts';
 import { openJson } from './json.ts';
@@ -49,6 +50,11 @@ export class DataSources {
   /** What expressions have started since the last call, such as a database's updates. */
   takePending(): Promise<void> | undefined {
     return this.#pending.length > 0 ? settle(this.#pending.splice(0)) : undefined;
+  }
+
+  /** Takes secrets out of the saved copies, before they are handed to anyone. */
+  maskWritten(mask: Mask): Promise<void> {
+    return this.#copies.mask(mask);
   }
 
   /** The copies that have been saved, each with the name of its original. */

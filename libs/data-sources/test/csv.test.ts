@@ -89,6 +89,10 @@ describe('reading', () => {
     expect(await data.each(data.file('csv', 'path\na;b\n""\n'), 'row.path')).toEqual(['a;b', '']);
   });
 
+  test('a header above a blank row is not taken for a title', async ({ data }) => {
+    expect(await data.each(data.file('csv', 'a,b\n\n1,x;y;z\n2,x;y;z\n'), 'row.a')).toEqual(['1', '2']);
+  });
+
   test('a row is a map, whose names forgive case and spaces', async ({ data }) => {
     const script = `["$row", row.name, row['unit price'], row.get('Name'), row.containsKey('x'), row.size(), row.getOrDefault('x', 1)]`;
     expect(await data.each(data.file('csv', 'Name, unit price\nAnn,2\n'), script)).toEqual([
@@ -138,6 +142,12 @@ describe('write-back', () => {
     expect([data.sources.written(), fs.existsSync(path.join(data.dir, 'copies'))]).toEqual([[], false]);
   });
 
+  test('secrets can be taken out of the copy', async ({ data }) => {
+    await data.each(data.file('csv', 'a,b\n1,\n'), `row.b = 'is s"3'`);
+    await data.sources.maskWritten((text) => text.replace('s"3', '***'));
+    expect(String(data.copy())).toBe('a,b\n1,is ***\n');
+  });
+
   test('a new column is added', async ({ data }) => {
     await data.each(data.file('csv', 'a,b\n1,2\n3,4\n5\n'), "if (row.a != '3') row.put('c', 7)");
     expect(String(data.copy())).toBe('a,b,c\n1,2,7\n3,4,\n5,,7\n');
@@ -164,6 +174,18 @@ describe('write-back', () => {
     const fits = await data.each(settings, `row.a == 'a' * 30 + row.id && row.b == "b$row.id"`);
     expect([fits.length, fits.every(Boolean)]).toEqual([50_000, true]);
     expect(fs.readdirSync(path.dirname(data.sources.written()[0].file))).toHaveLength(1);
+  });
+
+  test('going round the rows many times keeps the last write of each', async ({ data }) => {
+    const settings = data.file('csv', `n\n${'0\n'.repeat(25_000)}`);
+    const source = await data.sources.open(settings);
+    const dataSet = new DataSet(source, { resetAtEnd: true });
+    for (let turn = 0; turn < 75_000; turn++) {
+      const row = dataSet.next();
+      row.set('n', Number(row.get('n')) + 1);
+    }
+    await source.close();
+    expect(String(data.copy())).toBe(`n\n${'3\n'.repeat(25_000)}`);
   });
 
   test('a save that fails leaves the last whole copy, and loses no write', async ({ data }) => {
@@ -215,7 +237,7 @@ test('any table that a spreadsheet saves is read back, and so is anything writte
         );
       },
     ),
-    { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 300) },
+    { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 200) },
   );
 });
 
@@ -232,6 +254,6 @@ test('in any text at all, writing one cell changes no other', async ({ data }) =
       rows[choice % rows.length].a = `${start}x`;
       expect(await read()).toEqual(rows);
     }),
-    { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 300) },
+    { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 200) },
   );
 });

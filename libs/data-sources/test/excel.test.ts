@@ -138,6 +138,16 @@ describe('write-back', () => {
     expect(fs.readFileSync(settings.file)).toEqual(book);
   });
 
+  test('secrets can be taken out of the copy', async ({ data }) => {
+    await data.each(data.file('excel', await workbook({ Data: PEOPLE })), "row.state = 'is s3'");
+    await data.sources.maskWritten((text) => text.replace('s3', '***'));
+    expect(await readSheet(data.copy())).toEqual([
+      ['name', 'state'],
+      ['Ann', 'is ***'],
+      ['Bob', 'is ***'],
+    ]);
+  });
+
   test('any text comes back, and one too long for a cell is refused', async ({ data }) => {
     const source = await data.sources.open(data.file('excel', await workbook({ Data: PEOPLE })));
     const [row, text] = [source.next(), ' \0\x1b\r\n\t_x0041_ ]]> $& 😀\ud800 '];

@@ -76,7 +76,9 @@ test('any text survives being written as a literal', () => {
 
 test('any JSON survives being read and printed', () => {
   fc.assert(
-    fc.property(fc.json(), (json) => void expect(JSON.parse(printJson(parseJson(json)))).toEqual(JSON.parse(json))),
+    fc.property(fc.json(), (json) => {
+      expect(JSON.parse(printJson(parseJson(json)))).toEqual(JSON.parse(json));
+    }),
     { ...SEEDED, numRuns: 500 },
   );
 });

@@ -2,6 +2,7 @@ import { InputError } from '@stride/protocol';
 import { Lines, LONGEST_LINE } from '../lines.ts';
 import type { Line } from '../lines.ts';
 import { delimiterOf, guessDelimiter } from './delimiter.ts';
+import { HAS_CONTENT, titleLength } from './title.ts';
 
 export interface CsvRecord {
   cells: string[];
@@ -10,7 +11,6 @@ export interface CsvRecord {
 }
 
 const SAMPLE_LINES = 20;
-const HAS_CONTENT = /[^\s,;]/;
 
 /**
  * Reads CSV as spreadsheets save it, and as Step does where that differs: a quote that opens no well-formed quoted cell
@@ -41,7 +41,14 @@ export class CsvReader {
       }
       if (sample[0]?.text.includes('\0'))
         throw new InputError('BAD_ENCODING', `${name} is not UTF-8 text.`, { hint: 'Save it as UTF-8.' });
-      for (const line of sample.splice(0, titleLength(sample, delimiter || declared))) preamble += line.text + line.end;
+      for (const line of sample.splice(
+        0,
+        titleLength(
+          sample.map(({ text }) => text),
+          delimiter || declared,
+        ),
+      ))
+        preamble += line.text + line.end;
       const written = delimiter || (declared ?? guessDelimiter(sample.map((line) => line.text)));
       this.#lines.giveBack(sample);
       this.#delimiter = delimiterOf(written);
@@ -131,18 +138,4 @@ export class CsvReader {
 /** In a file of one column, an empty cell that was put in quotes is meant. */
 export function isBlank({ cells, lines }: CsvRecord): boolean {
   return cells.every((cell) => cell.trim() === '') && !(cells.length === 1 && lines[0].text.startsWith('"'));
-}
-
-/** How many lines are a title: they have one cell each, and a blank line parts them from a table of several columns. */
-function titleLength(sample: Line[], delimiter: string | undefined): number {
-  const texts = sample.map((line) => line.text);
-  const start = texts.findIndex(
-    (text, index) => index > 0 && HAS_CONTENT.test(text) && !HAS_CONTENT.test(texts[index - 1] ?? ''),
-  );
-  if (start < 0) return 0;
-  const pattern = delimiterOf(delimiter ?? guessDelimiter(texts.slice(start)));
-  const cells = texts.map((text) => text.replace(/"[^"]*"/g, 'x').split(pattern));
-  const [width = 0, nextWidth] = cells.slice(start).map((line) => line.length);
-  const isTitle = cells.slice(0, start).every((line) => line.slice(1).join('') === '');
-  return isTitle && width > 1 && width === nextWidth && !cells[0]?.[0]?.includes('"') ? start : 0;
 }

@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import type { Copy } from '../copies.ts';
+import type { Copy, Mask } from '../copies.ts';
 import { CsvReader, isBlank } from './csv-reader.ts';
 import type { CsvRecord } from './csv-reader.ts';
 import { Edits } from './edits.ts';
@@ -26,6 +26,8 @@ export class CsvWriter {
 
   constructor(copy: Copy) {
     this.#copy = copy;
+    copy.maskCells = (mask) =>
+      this.save().then(() => copy.save((output) => this.#merge(output, new Set(), undefined, mask)));
   }
 
   write(delimiter: string | undefined, edit: Edit): void {
@@ -57,7 +59,7 @@ export class CsvWriter {
     for (const batch of saved) batch.discard();
   }
 
-  async #merge(output: FileHandle, written: Set<string>, editsOf: EditsOf | undefined): Promise<void> {
+  async #merge(output: FileHandle, written: Set<string>, editsOf: EditsOf | undefined, mask?: Mask): Promise<void> {
     const isOriginal = !this.#copy.exists;
     const reader = new CsvReader(this.#copy.current, this.#copy.name, this.#delimiter);
     try {
@@ -70,9 +72,11 @@ export class CsvWriter {
         const grows = added.length > 0 && !isBlank(record) && record.cells.length === known.length;
         // A lone quote that was left as it is could pair up with one that is written further down.
         const mustQuote = record.cells.some((cell) => cell.startsWith('"'));
-        if (!edits?.size && !mustGuard && !mustQuote && !grows)
+        const masked = mask ? record.cells.map((cell) => mask(cell)) : record.cells;
+        const mustMask = masked.some((cell, index) => cell !== record.cells[index]);
+        if (!edits?.size && !mustGuard && !mustQuote && !mustMask && !grows)
           return record.lines.map(({ text, end }) => text + end).join('');
-        const cells = record.cells.map((cell) => (mustGuard && looksGuarded(cell) ? `'${cell}` : cell));
+        const cells = masked.map((cell) => (mustGuard && looksGuarded(cell) ? `'${cell}` : cell));
         if (grows) cells[names.length - 1] = '';
         edits?.forEach((cell, name) => (cells[names.indexOf(name)] = guard(cell)));
         return printCells(cells, names.length, reader) + record.lines.at(-1)?.end;

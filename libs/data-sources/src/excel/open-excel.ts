@@ -36,6 +36,10 @@ export async function openExcel(settings: ExcelSettings, { copies, defer, warn }
     saving.catch(() => (workbook.hasUnsavedChanges = true));
     await saving;
   };
+  copy.maskCells = (mask) => {
+    workbook.maskWritten(mask);
+    return save();
+  };
   let isClosed = false;
   const table = new Table(workbook, settings, () => isClosed && defer(save()));
   const { sheet, firstRow } = table;

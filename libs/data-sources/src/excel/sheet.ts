@@ -1,4 +1,5 @@
 import { InputError } from '@stride/protocol';
+import type { Mask } from '../copies.ts';
 import { cellName, isText, MOST_COLUMNS, MOST_ROWS, walkSheet } from './cells.ts';
 import type { CellReader } from './cells.ts';
 import { encodeText, withContent } from './xml.ts';
@@ -70,6 +71,11 @@ export class Sheet {
     this.formulas.get(column)?.delete(row);
     this.#written.set(row, (this.#written.get(row) ?? new Set()).add(column));
     this.writtenColumns.add(column);
+  }
+
+  maskWritten(mask: Mask): void {
+    for (const [row, columns] of this.#written)
+      for (const column of columns) (this.rows[row] ??= [])[column] = mask(this.cell(row, column));
   }
 
   /** The sheet as it was, but for the written cells. They keep their style, and are text whatever they look like. */

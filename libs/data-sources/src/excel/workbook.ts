@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { describeError, InputError } from '@stride/protocol';
 import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
+import type { Mask } from '../copies.ts';
 import { CellReader } from './cells.ts';
 import { FormulaCheck } from './formulas.ts';
 import { Sheet } from './sheet.ts';
@@ -92,6 +93,11 @@ export class Workbook {
     const isNewColumn = !sheet.writtenColumns.has(column);
     sheet.write(row, column, text);
     this.formulas.noteWrite(isNewColumn);
+    this.hasUnsavedChanges = true;
+  }
+
+  maskWritten(mask: Mask): void {
+    for (const { sheet } of this.#entries) sheet?.maskWritten(mask);
     this.hasUnsavedChanges = true;
   }
 
