@@ -1,5 +1,4 @@
 export { ExpressionError } from './errors.ts';
-export { parseExpression } from './expression.ts';
 export { loadParser } from './load-parser.ts';
 export { fromJson, JsonView, toInput, toJson } from './values/json.ts';
 export { isNumeric, toDouble, wholeNumberValue } from './values/numbers.ts';
