@@ -218,6 +218,15 @@ test('data that a plan writes back is saved although no report is asked for', as
   }
 });
 
+test('what a plan exports on a controller comes back to the command', async ({ user, startController, startAgent }) => {
+  const controller = await startController();
+  await startAgent(controller);
+  const exported = { export: { value: { expression: 'callReport.attachments' }, file: 'shots', filter: '.*png' } };
+  user.write(packageOf({ Plan: testCase(call('Shot', { page: 'home' }, exported)) }, KEYWORDS));
+  expect((await controller.execute()).code).toBe(0);
+  expect(read(user, /-data\/Plan\/shots\/page\.png$/)).toBe('picture of home');
+});
+
 test('an interrupted run still writes its reports, and they do not look as if it had passed', async ({ user }) => {
   const file = path.join(user.root, 'go');
   user.write(packageOf({ First: testCase(call('WaitFor', { file }), call('Echo')), Second: testCase(call('Echo')) }));
