@@ -76,6 +76,14 @@ test("a script changes the plan's maps and lists, but neither its variables nor 
   expect([...variables.values()]).toEqual([1, [2, 2]]);
 });
 
+test('random values have their form, and differ', () => {
+  const source =
+    '[RandomStringUtils.randomNumeric(20), RandomStringUtils.randomAlphabetic(9), new Random().nextLong(), UUID.randomUUID()].join(" ")';
+  const [one, other] = [evaluate(source), evaluate(source)];
+  expect(one).toMatch(/^\d{20} [a-zA-Z]{9} -?\d+ [\da-f-]{36}$/);
+  expect(one.split(' ').filter((part) => other.includes(part))).toEqual([]);
+});
+
 test('asking whether a variable exists does not read it', () => {
   const variables = { has: () => true, get: () => expect.unreachable() };
   expect(parseExpression("binding.hasVariable('a') && binding.variables.containsKey('a')").evaluate(variables)).toBe(
