@@ -69,9 +69,8 @@ export class Secrets {
 
   /** Bytes that are no text, such as an image or an archive, come back as they are. */
   maskBytes(bytes: Buffer): Buffer {
-    const isText = isUtf8(bytes);
-    if (this.isEmpty || (!isText && bytes.includes(0))) return bytes;
-    const encoding = isText ? 'utf8' : 'latin1';
+    const encoding = this.isEmpty ? undefined : encodingOf(bytes);
+    if (!encoding) return bytes;
     const text = bytes.toString(encoding);
     const masked = this.mask(text);
     return masked === text ? bytes : Buffer.from(masked, encoding);
@@ -104,6 +103,13 @@ export class Secrets {
     }
     return undefined;
   }
+}
+
+function encodingOf(bytes: Buffer): BufferEncoding | undefined {
+  if (isUtf8(bytes)) return 'utf8';
+  // As PowerShell writes its logs.
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf16le';
+  return bytes.includes(0) ? undefined : 'latin1';
 }
 
 const NONE: readonly number[] = [];

@@ -159,6 +159,8 @@ test.for([
   [`${GOOD}---\nname: second`, 'p.yaml:10:1: A second YAML document starts here.'],
   [GOOD.replace('name: shop', 'name:\u00a0shop'), 'p.yaml:1:6: This is a no-break space.'],
   [withNode('assert: { expected:80 }'), "p.yaml:9:23: Put a space after the ':' here."],
+  [`\`\`\`yaml\n${GOOD}\`\`\``, 'p.yaml:1:1: This is a code fence'],
+  [`// Shop\n${GOOD}`, "p.yaml:1:1: A comment starts with '#'"],
   ['', 'The descriptor must be a map'],
   [Buffer.from(`\uFEFF${GOOD}`, 'utf16le'), 'p.yaml is not UTF-8 text.'],
   [withNode('&loop { sequence: { children: [*loop] } }'), 'No anchor is defined before this alias'],

@@ -30,6 +30,7 @@ test('a value is found in a Basic header, whatever the length of the user', () =
 test('text in any common encoding is masked, and other bytes are left alone', () => {
   const secrets = secretsOf({ a: 'zebra' });
   expect(secrets.maskBytes(Buffer.from('é zebra', 'latin1')).toString('latin1')).toBe('é ***a***');
+  expect(secrets.maskBytes(Buffer.from('\uFEFFa zebra', 'utf16le')).toString('utf16le')).toBe('\uFEFFa ***a***');
   const image = Buffer.from('\xff\0zebra', 'latin1');
   expect(secrets.maskBytes(image)).toBe(image);
 });

@@ -70,6 +70,14 @@ test('a sound package has none', async () => {
   expect(await findingsOf(nodes, { executionParameters: ['env'] })).toEqual([]);
 });
 
+test('children that a called plan has no place for are a warning', async () => {
+  const calling = (name) => ({ callPlan: { selectionAttributes: [{ name }], children: [{ sleep: {} }] } });
+  const plans = [plan('P', calling('With'), calling('Without')), plan('With', { placeholder: {} }), plan('Without')];
+  expect((await validatePackage(...packageOf({ 'p.yaml': { name: 'p', plans } }))).findings).toMatchObject([
+    { severity: 'warning', message: expect.stringContaining("'Without' has no 'placeholder'") },
+  ]);
+});
+
 test('a file that cannot be parsed is not blamed on those that use it', async () => {
   const files = {
     'p.yaml': { name: 'p', fragments: ['k.yml'], plans: [plan('P', { callKeyword: { keyword: 'Pay' } })] },

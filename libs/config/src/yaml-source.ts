@@ -26,14 +26,7 @@ export class YamlSource extends Source {
       this.#root = new YamlComposer(text, parsed.events, rules).document();
     } catch (error) {
       if (!(error instanceof YamlMistake)) throw error;
-      // Text copied from a web page has these, and the parser's own complaint is then far from the cause.
-      const noBreak = /(?:^ *-?|\w:)\u00a0/m.exec(text);
-      const { offset, message } = noBreak
-        ? {
-            offset: noBreak.index + noBreak[0].length - 1,
-            message: 'This is a no-break space. YAML needs a plain one.',
-          }
-        : error;
+      const { offset, message } = findSlip(text) ?? error;
       throw new ProblemsError([{ ...this.#positionAt(offset), message }]);
     }
     this.data = this.#root.value;
@@ -74,4 +67,19 @@ export class YamlSource extends Source {
     }
     return { file: this.#file, line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
   }
+}
+
+/** Text that was copied from elsewhere has these, and the parser's own complaint is then far from the cause. */
+const SLIPS: [before: RegExp, message: string][] = [
+  [/(?:^ *-?|\w:)(?=\u00a0)/m, 'This is a no-break space. YAML needs a plain one.'],
+  [/^(?=```)/m, 'This is a code fence of Markdown. Remove its lines.'],
+  [/^(?=\/\/)|(?<=[{,]\r?\n)[ \t]*(?=\/\/)/m, "A comment starts with '#', and not with '//'."],
+];
+
+function findSlip(text: string): YamlMistake | undefined {
+  for (const [before, message] of SLIPS) {
+    const match = before.exec(text);
+    if (match) return new YamlMistake(match.index + match[0].length, message);
+  }
+  return undefined;
 }

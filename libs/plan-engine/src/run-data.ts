@@ -6,8 +6,7 @@ import type { DataSource, DataSources, SourceSettings } from '@stride/data-sourc
 import { HostObject, toText } from '@stride/expressions';
 import type { Value } from '@stride/expressions';
 import { InputError } from '@stride/protocol';
-import type { FileWritten } from './events.ts';
-import type { Context } from './step.ts';
+import type { Context, Execution } from './step.ts';
 import { computeFields } from './variables/evaluate.ts';
 import { unwrapped } from './variables/protected.ts';
 
@@ -49,13 +48,14 @@ export class RunData {
     return this.#sources?.takePending();
   }
 
-  async close(emit: (event: FileWritten) => void): Promise<void> {
+  async close({ emit, warn }: Execution): Promise<void> {
     const { secrets } = this.#package;
     try {
+      if (!secrets.isEmpty) await this.#sources?.maskWritten((text) => secrets.mask(text));
       for (const { name, file } of this.#sources?.written() ?? []) {
-        if (this.#protectedFiles.has(name)) continue;
-        if (!secrets.isEmpty) fs.writeFileSync(file, secrets.maskBytes(fs.readFileSync(file)));
-        emit({ type: 'file', name, path: file });
+        if (this.#protectedFiles.has(name))
+          warn(`What the plan wrote to ${name} is not kept, as that source is protected.`);
+        else emit({ type: 'file', name, path: file });
       }
     } finally {
       await this.#sources?.close();

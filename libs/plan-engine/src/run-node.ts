@@ -29,7 +29,8 @@ export async function runNode(node: PlanNode, parent: Context): Promise<EndedSte
       status = worst(status, typeof result === 'string' ? result : await result);
     }
   } catch (error) {
-    status = step.failWith(error);
+    // A wait for a token or a database ends with the abort's reason.
+    status = parent.signal?.aborted && error === parent.signal.reason ? 'INTERRUPTED' : step.failWith(error);
   }
   return step.end(node.after ? worst(status, await runCleanUp(node.after, step)) : status);
 }

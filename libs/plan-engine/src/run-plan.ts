@@ -55,7 +55,7 @@ export async function runPlan(root: PlanNode, options: RunOptions): Promise<Stat
   } finally {
     waits.close();
     execution.cleanUpWaits.close();
-    await execution.data.close(options.emit).catch((error: unknown) => execution.warn(describeError(error)));
+    await execution.data.close(execution).catch((error: unknown) => execution.warn(describeError(error)));
   }
 }
 

@@ -90,3 +90,23 @@ test('an assert is NORUN below a failed call, and an error beside a call', async
   expect(below.events.flatMap(({ status }) => status ?? [])).toEqual(['NORUN', F, F]);
   expect((await run(node('sequence', [call('a'), assert]))).status).toBe(E);
 });
+
+test.for([
+  [1.5, 'EQUALS', '3 / 2', 'PASSED'],
+  ['1.50', 'EQUALS', '1.5', 'PASSED'],
+  ['abc', 'EQUALS', '1', 'TECHNICAL_ERROR'],
+  ['TRUE', 'EQUALS', 'true', 'PASSED'],
+  ['yes', 'EQUALS', 'true', 'FAILED'],
+  [1, 'EQUALS', 'true', 'TECHNICAL_ERROR'],
+  [true, 'EQUALS', '1', 'TECHNICAL_ERROR'],
+  ['null', 'EQUALS', 'null', 'FAILED'],
+  ['[1]', 'EQUALS', '[1]', 'FAILED'],
+  ['a1', 'CONTAINS', '1', 'FAILED'],
+  [5, 'LESS_THAN', 'output.value + 1', 'PASSED'],
+  [5, 'LESS_THAN', 'true', 'FAILED'],
+  [null, 'IS_NULL', 'missing', 'PASSED'],
+])('%j %s the expression %s is %s', async ([value, operator, expression, status]) => {
+  const children = [{ assert: { actual: 'value', operator, expected: { expression } } }];
+  const answer = () => ({ payload: { value } });
+  expect((await run(node('sequence', [call({}, { children })]), { answer })).status).toBe(status);
+});

@@ -116,7 +116,8 @@ test('a file that was written back is masked, or withheld if its source is prote
       ),
       { files, more },
     );
-  expect((await writing(true)).written).toEqual({});
+  const withheld = await writing(true);
+  expect([withheld.written, withheld.warnings]).toEqual([{}, [expect.stringContaining('users.csv is not kept')]]);
   const { written } = await writing(false);
   expect(written['users.csv']).toContain('***pw***');
   expect(written['users.csv']).not.toMatch(/tiger|zebra/);

@@ -36,10 +36,17 @@ export async function validate(
   const plans = [...automationPackage.plans, ...composites];
   const nodes = plans.flatMap(activeNodes);
 
-  const called = new Set<Plan | undefined>(composites);
+  const called = new Set(composites);
+  const unusedChildren: Problem[] = [];
   for (const node of nodes) {
     const selector = node.control === 'callPlan' && node.fields.selectionAttributes;
-    if (selector && isSelector(selector)) called.add(findPlan(automationPackage, selector));
+    const callee = selector && isSelector(selector) && findPlan(automationPackage, selector);
+    if (!callee) continue;
+    called.add(callee);
+    if (node.children.length > 0 && !activeNodes(callee).some(({ control }) => control === 'placeholder')) {
+      const message = `The children of this call never run, since '${callee.name}' has no 'placeholder'.`;
+      unusedChildren.push({ ...node.position, message });
+    }
   }
   const mistakes: Problem[][] = [];
   // A file that could not be parsed may declare what the others seem to lack.
@@ -56,7 +63,7 @@ export async function validate(
     secrets.maskMessages(found).map((problem) => ({ ...problem, severity }));
   const findings = [
     ...as('error', [...problems, ...refusals, ...mistakes.flat(), ...uses.errors]),
-    ...as('warning', [...automationPackage.warnings, ...idle, ...(isComplete ? uses.warnings : [])]),
+    ...as('warning', [...automationPackage.warnings, ...idle, ...unusedChildren, ...(isComplete ? uses.warnings : [])]),
     ...as('note', reading.stepNotes),
     ...((await alsoCheck?.(automationPackage)) ?? []),
   ];

@@ -32,7 +32,6 @@ export async function runCallKeyword(fields: Fields, step: Step, node: NodeOf<'c
   const outcome = await (keyword.kind === 'node'
     ? callAgent(keyword, input, fields, step)
     : callComposite(keyword, input, step));
-  if (!outcome) return 'INTERRUPTED';
 
   const { status, output, durationMs } = outcome;
   const record = { keyword: keyword.name, input, output, durationMs };
@@ -60,13 +59,8 @@ function selectKeyword(fields: Fields, step: Step, node: NodeOf<'callKeyword'>):
   throw new InputError('NO_SUCH_KEYWORD', describeMissingKeyword(execution.automationPackage, node, selector));
 }
 
-/** Undefined if the run was aborted before the call was sent. */
-async function callAgent(
-  keyword: NodeKeyword,
-  input: JsonObject,
-  fields: Fields,
-  step: Step,
-): Promise<Outcome | undefined> {
+/** Throws the abort's reason if the call was never sent. */
+async function callAgent(keyword: NodeKeyword, input: JsonObject, fields: Fields, step: Step): Promise<Outcome> {
   const { context } = step;
   if (!fields.remote) throw new InputError('NOT_REMOTE', NOT_REMOTE);
   const caller = ownSession(context)?.caller ?? context.execution.caller;
@@ -76,7 +70,7 @@ async function callAgent(
   try {
     answer = await caller.call(request);
   } catch (error) {
-    if (context.signal?.aborted && error === context.signal.reason) return undefined;
+    if (context.signal?.aborted && error === context.signal.reason) throw error;
     const output = { error: technicalError(describeError(error)), attachments: [] };
     answer = { output, durationMs: performance.now() - startMs };
   }

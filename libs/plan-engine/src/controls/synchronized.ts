@@ -10,14 +10,9 @@ const GLOBAL_LOCKS = new Locks();
 
 export async function runSynchronized(fields: FieldsOf<'synchronized'>, step: Step): Promise<Status> {
   const { node, context } = step;
-  const { execution, thread, waits, signal } = context;
+  const { execution, thread, waits } = context;
   const locks = fields.globalLock ? GLOBAL_LOCKS : execution.locks;
-  try {
-    await reserveForFirstCall(node, context);
-  } catch (error) {
-    if (signal?.aborted && error === signal.reason) return 'INTERRUPTED';
-    throw error;
-  }
+  await reserveForFirstCall(node, context);
   const body = () => runPaced(fields, step, { ...context, holdsLock: true });
   return (await locks.holding(fields.lockName || node, thread, waits, body)) ?? 'INTERRUPTED';
 }
