@@ -33,7 +33,7 @@ async function runAlone(directory, root, onCall = (_request) => {}) {
     close: async () => {},
   };
   let nodes = 0;
-  const emit = (event) => void (event.kind === 'node' && nodes++);
+  const emit = (event) => (nodes += Number(event.kind === 'node'));
   const { signal } = new AbortController();
   const options = { executionId: '0'.repeat(24), automationPackage, caller, parameters: {}, signal, emit };
   const ms = await timeMs(async () => assert.equal(await runPlan(plans[0].root, options), 'PASSED'));

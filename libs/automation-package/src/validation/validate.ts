@@ -4,7 +4,6 @@ import type { AutomationPackage } from '../automation-package.ts';
 import { readPackage } from '../load-package.ts';
 import { findPlan, isSelector } from '../lookup.ts';
 import { activeNodes } from '../plan.ts';
-import type { Plan } from '../plan.ts';
 import { reachOf } from '../reach.ts';
 import { mistakesOf } from './mistakes.ts';
 import { checkVariableUses } from './variable-uses.ts';
