@@ -1,33 +1,20 @@
 // Bundles the product into dist/. Every file lands in that one folder, so bundles find each other by name.
+import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import { AS_MODULE, FOR_NODE } from './bundle-options.mjs';
 
-const shared = {
-  outdir: 'dist',
-  bundle: true,
-  platform: 'node',
-  target: 'node20.19',
-  // It has a native binary, so it is the one dependency that is installed and not bundled.
-  external: ['esbuild'],
-  // Less text is faster to load. Names are kept for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 400,
-  logLevel: 'warning',
-};
+const shared = { ...FOR_NODE, outdir: 'dist' };
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   build({
     ...shared,
     entryPoints: { stride: 'apps/cli/src/main.ts', 'local-agent': 'apps/agent/src/supervised-main.ts' },
-    format: 'esm',
+    ...AS_MODULE,
     splitting: true,
-    banner: {
-      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-    },
   }),
   build({
     ...shared,
@@ -54,6 +41,17 @@ await Promise.all([
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
   }),
+  build({
+    outdir: 'dist',
+    entryPoints: {
+      'report-page': 'libs/web-ui/src/report/main.tsx',
+      'console-page': 'libs/web-ui/src/console/main.tsx',
+    },
+    bundle: true,
+    minify: true,
+    target: ['chrome123', 'firefox124', 'safari17.5'],
+    logLevel: 'warning',
+  }),
 ]);
 
 // V8 would leave out every function that has not run. It accepts the result only under the flags it was stored with.
@@ -65,4 +63,8 @@ writeFileSync('dist/worker-main.bytecode', worker.createCachedData());
 const types = readFileSync('libs/keyword-runtime/src/api.ts', 'utf8');
 writeFileSync('dist/keyword-types.d.ts', types);
 writeFileSync('dist/keyword.d.cts', `${types}\nexport declare const runner: CreateRunner;\n`);
+writeFileSync(
+  'dist/automation-package.schema.json',
+  execFileSync(process.execPath, ['dist/stride.js', 'ap', 'schema']),
+);
 chmodSync('dist/stride.js', 0o755);

@@ -12,6 +12,6 @@ await build({
   outfile,
   bundle: true,
   platform: 'node',
-  external: ['esbuild', 'undici'],
+  external: ['esbuild', 'undici', 'playwright-core'],
 });
 await import(pathToFileURL(outfile).href);

@@ -8,6 +8,8 @@ import { startMockGrid } from '../support/mock-grid.ts';
 import { STRIDE } from '../support/processes.ts';
 import { AGENT_CASES } from './agent-cases.ts';
 import { startAgent } from './agent-driver.ts';
+import { PAGE_CASES } from '../console/bench-cases.ts';
+import { ENGINE_CASES } from './engine-cases.ts';
 import { GRID_CASES } from './grid-cases.ts';
 import { COMMAND_CASES } from './command-cases.ts';
 import { makeProjects } from './projects.ts';
@@ -40,7 +42,7 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 const show = (number, unit) => `${number.toLocaleString('en', { maximumSignificantDigits: 3 })} ${unit}`;
-const printRow = (name, ...cells) => console.log(name.padEnd(62) + cells.map((cell) => cell.padStart(12)).join(''));
+const printRow = (name, ...cells) => console.log(name.padEnd(68) + cells.map((cell) => cell.padStart(12)).join(''));
 
 /** One round of one side, with agents of its own. Resolves to one figure for each row of the case. */
 async function measure(benchCase, side) {
@@ -63,7 +65,14 @@ console.log(
 );
 printRow('', 'Stride', 'Peer', 'Ratio', 'Range');
 try {
-  for (const benchCase of [...COMMAND_CASES, ...AGENT_CASES, ...GRID_CASES, ...PROXY_CASES]) {
+  for (const benchCase of [
+    ...COMMAND_CASES,
+    ...AGENT_CASES,
+    ...GRID_CASES,
+    ...PROXY_CASES,
+    ...ENGINE_CASES,
+    ...PAGE_CASES,
+  ]) {
     if (values.only && !benchCase.rows.some(([name]) => new RegExp(values.only, 'i').test(name))) continue;
     const [ours, step] = [[], []];
     // The sides take turns, so that a slow spell of the machine falls on both.

@@ -27,7 +27,9 @@ export async function startContainers() {
   async function add(name, container, { network = 'control', aliases = [], readyAt = /listens at/ } = {}) {
     let log = '';
     // `withNetworkAliases` would also put it on the default bridge, where all reach each other.
-    container.createOpts.NetworkingConfig = { EndpointsConfig: { [networks[network]]: { Aliases: [name, ...aliases] } } };
+    container.createOpts.NetworkingConfig = {
+      EndpointsConfig: { [networks[network]]: { Aliases: [name, ...aliases] } },
+    };
     const started = await container
       .withNetworkMode(networks[network])
       .withHostname(name)

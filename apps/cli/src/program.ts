@@ -29,13 +29,19 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
 
   const ap = program.command('ap').description('work with automation packages');
   add(ap, 'execute', "run a package's plans, here or on a controller", async (options) => {
-    options.refuse('library', 'reportType');
+    options.refuse('library');
     if (options.flag('local')) return (await import('./local/execute-local.ts')).executeLocally(options, terminal);
     if (options.text('stepUrl')) return (await import('./remote/execute-remote.ts')).executeRemotely(options, terminal);
     throw new InputError('BAD_USAGE', 'Say where to run the package.', {
       hint: "Add --local, or a controller's --stepUrl.",
     });
   });
+  add(ap, 'validate', "list a package's problems, without running it", async (options) =>
+    (await import('./validate/validate-command.ts')).validateCommand(options, terminal),
+  );
+  ap.command('schema')
+    .description('print the JSON Schema of descriptors and fragments, for editors')
+    .action(async () => (await import('./validate/schema-command.ts')).schemaCommand(terminal));
   add(ap, 'deploy', 'store a package on a controller, and start its schedules', async (options) =>
     (await import('./remote/deploy.ts')).deploy(options, terminal),
   );

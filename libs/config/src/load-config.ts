@@ -3,8 +3,8 @@ import type * as z from 'zod';
 import { layOver, settingsFromEnvironment } from './environment.ts';
 import { throwIfAny } from './problems.ts';
 import { readText } from './read-text.ts';
+import type { Path } from './source.ts';
 import { YamlSource } from './yaml-source.ts';
-import type { Path } from './yaml-source.ts';
 
 export interface ServiceArguments {
   file: string | undefined;

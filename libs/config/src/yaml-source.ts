@@ -1,135 +1,85 @@
-import { isObject, suggest } from '@stride/protocol';
-import { isAlias, isMap, isNode, isScalar, isSeq } from 'yaml';
-import type { Document, LineCounter } from 'yaml';
-import * as z from 'zod';
-import { parseYaml } from './parse-yaml.ts';
-import type { ScalarRule } from './parse-yaml.ts';
-import { throwIfAny } from './problems.ts';
-import type { Position, Problem } from './problems.ts';
+import { isObject } from '@stride/protocol';
+import { YamlComposer } from './compose-yaml.ts';
+import type { Placed, ScalarRule } from './compose-yaml.ts';
+import { parseYaml, YamlMistake } from './parse-yaml.ts';
+import { ProblemsError } from './problems.ts';
+import type { Position } from './problems.ts';
+import { Source } from './source.ts';
+import type { Path } from './source.ts';
 
-export type Path = readonly PropertyKey[];
-
-const MAX_DEPTH = 300;
-const MAX_VALUES = 2_000_000;
-
-/** A parsed YAML or JSON file that knows where each value was written, and collects what is wrong with it. */
-export class YamlSource {
+/** A parsed YAML or JSON file. */
+export class YamlSource extends Source {
   readonly data: unknown;
-  readonly problems: Problem[] = [];
-  readonly warnings: Problem[] = [];
   readonly #file: string;
-  readonly #lines: LineCounter;
-  readonly #document: Document;
+  readonly #lineStarts = [0];
+  readonly #root: Placed;
 
   /** Throws if the text is not YAML. Errors never quote the text, which may hold secrets. */
   constructor(file: string, content: string, rules: readonly ScalarRule[] = []) {
+    super();
     this.#file = file;
-    const { document, lines, error } = parseYaml(content, rules);
-    this.#document = document;
-    this.#lines = lines;
-    if (error) throwIfAny([{ ...this.#positionAt(error.offset), message: error.message }]);
+    const parsed = parseYaml(content);
+    const { text } = parsed;
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) this.#lineStarts.push(at + 1);
     try {
-      this.data = this.#document.toJS({ maxAliasCount: MAX_VALUES });
-      checkSize(this.data, 0, { values: 0 });
-    } catch (cause) {
-      if (!(cause instanceof Error)) throw cause;
-      throwIfAny([{ ...this.#positionAt(0), message: `${cause.message}.` }]);
+      if ('mistake' in parsed) throw parsed.mistake;
+      this.#root = new YamlComposer(text, parsed.events, rules).document();
+    } catch (error) {
+      if (!(error instanceof YamlMistake)) throw error;
+      const { offset, message } = findSlip(text) ?? error;
+      throw new ProblemsError([{ ...this.#positionAt(offset), message }]);
     }
+    this.data = this.#root.value;
   }
 
-  report(path: Path, message: string): void {
-    this.problems.push({ ...this.positionOf(path), message });
-  }
-
-  warn(path: Path, message: string): void {
-    this.warnings.push({ ...this.positionOf(path), message });
-  }
-
-  /** Validates the value found at `path`, and reports each mistake at its own line. */
-  check<Schema extends z.ZodType>(schema: Schema, value: unknown, path: Path): z.output<Schema> | undefined {
-    const result = schema.safeParse(value);
-    if (result.success) return result.data;
-    // Parsing with options is many times slower, so only a failure pays for the wording.
-    for (const issue of schema.safeParse(value, { error: describeIssue }).error?.issues ?? []) {
-      const at = [...path, ...issue.path];
-      if (issue.code === 'unrecognized_keys') {
-        const hints = issue.message.split('\n');
-        issue.keys.forEach((key, index) => this.report([...at, key], `Unknown key '${key}'. ${hints[index]}`));
-      } else {
-        const key = at.findLast((step) => typeof step === 'string');
-        this.report(
-          at,
-          `${key === undefined ? 'The file' : `'${key}'`} ${issue.message}${/[.?]$/.test(issue.message) ? '' : '.'}`,
-        );
-      }
-    }
-    return undefined;
-  }
-
-  /** Where the key or item at `path` starts, or else the nearest one around it. */
   positionOf(path: Path): Position {
-    return this.#positionAt(this.#find(path, false).offset);
+    return this.#positionAt(this.#find(path).nearest.offset);
   }
 
-  /** The value found at `path`, with each number and boolean in it as it was typed, such as `1.10`, `007` or `no`. */
   asTyped(value: unknown, path: Path): unknown {
     if (Array.isArray(value)) return value.map((item, index) => this.asTyped(item, [...path, index]));
     if (isObject(value)) {
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.asTyped(item, [...path, key])]));
     }
-    const { node } = typeof value === 'number' || typeof value === 'boolean' ? this.#find(path, true) : {};
-    return isScalar(node) ? node.source : value;
+    if (typeof value !== 'number' && typeof value !== 'boolean') return value;
+    const { nearest, isExact } = this.#find(path);
+    return (isExact ? nearest.typed : undefined) ?? value;
   }
 
-  #find(path: Path, followAliases: boolean): { node: unknown; offset: number } {
-    let node: unknown = this.#document.contents;
-    let offset = startOf(node) ?? 0;
+  #find(path: Path): { nearest: Placed; isExact: boolean } {
+    let nearest = this.#root;
     for (const step of path) {
-      if (isSeq(node) && typeof step === 'number') {
-        node = node.items[step];
-        offset = startOf(node) ?? offset;
-      } else {
-        const pair = isMap(node)
-          ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step)
-          : undefined;
-        node = pair?.value;
-        offset = startOf(pair?.key) ?? offset;
-      }
-      if (followAliases && isAlias(node)) node = node.resolve(this.#document);
+      const { members } = nearest;
+      const member = Array.isArray(members) ? members[Number(step)] : members?.get(String(step));
+      if (!member) return { nearest, isExact: false };
+      nearest = member;
     }
-    return { node, offset };
+    return { nearest, isExact: true };
   }
 
   #positionAt(offset: number): Position {
-    const { line, col } = this.#lines.linePos(offset);
-    return { file: this.#file, line: Math.max(line, 1), column: col };
+    const starts = this.#lineStarts;
+    let [low, high] = [0, starts.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if ((starts[middle] ?? 0) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return { file: this.#file, line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
   }
 }
 
-function startOf(node: unknown): number | undefined {
-  return isNode(node) ? node.range?.[0] : undefined;
-}
+/** Text that was copied from elsewhere has these, and the parser's own complaint is then far from the cause. */
+const SLIPS: [before: RegExp, message: string][] = [
+  [/(?:^ *-?|\w:)(?=\u00a0)/m, 'This is a no-break space. YAML needs a plain one.'],
+  [/^(?=```)/m, 'This is a code fence of Markdown. Remove its lines.'],
+  [/^(?=\/\/)|(?<=[{,]\r?\n)[ \t]*(?=\/\/)/m, "A comment starts with '#', and not with '//'."],
+];
 
-/** Aliases can make a small file expand without end. */
-function checkSize(value: unknown, depth: number, seen: { values: number }): void {
-  if (depth > MAX_DEPTH) throw new Error(`The file is nested more than ${MAX_DEPTH} levels deep`);
-  if (++seen.values > MAX_VALUES) throw new Error(`The file holds more than ${MAX_VALUES} values`);
-  if (typeof value !== 'object' || value === null) return;
-  for (const member of Object.values(value)) checkSize(member, depth + 1, seen);
-}
-
-const TYPE_NAMES: Record<string, string> = { object: 'a map', record: 'a map', array: 'a list', string: 'text' };
-
-function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === 'unrecognized_keys') {
-    const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
-    return issue.keys.map((key) => suggest(key, known, 'valid keys')).join('\n');
-  }
-  if (issue.input === undefined) return 'is missing';
-  if (issue.code === 'invalid_type') return `must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`;
-  if (issue.code === 'invalid_value') {
-    const given = typeof issue.input === 'string' ? issue.input : JSON.stringify(issue.input);
-    return `cannot be '${given}'. ${suggest(given, issue.values.map(String), 'valid values')}`;
+function findSlip(text: string): YamlMistake | undefined {
+  for (const [before, message] of SLIPS) {
+    const match = before.exec(text);
+    if (match) return new YamlMistake(match.index + match[0].length, message);
   }
   return undefined;
 }

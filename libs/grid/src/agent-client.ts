@@ -169,7 +169,11 @@ export class AgentClient {
       const message = `The agent at ${this.#agent.agentUrl} did not answer: ${describeError(cause)}.`;
       throw this.loss ?? new StrideError(cause instanceof NotSent ? unsent : 'AGENT_SILENT', message, { cause });
     }
-    if (!reply.headers[NOT_DELIVERED_HEADER]) return reply;
+    const wasDelivered = !reply.headers[NOT_DELIVERED_HEADER];
+    // No agent answers 502 itself.
+    if (wasDelivered && reply.status === 502)
+      throw new StrideError('AGENT_SILENT', `The agent did not answer (${describeReply(reply)})`);
+    if (wasDelivered) return reply;
     throw new StrideError(reply.status === 503 ? 'RELAY_UNAVAILABLE' : 'AGENT_UNREACHABLE', reply.body);
   }
 }

@@ -15,8 +15,13 @@ const CONTROLLER: Entry[] = [
   ['--projectName <name>', 'the project, on a Step controller'],
 ];
 
+const PACKAGE_PATH: Entry = [
+  '-p, --package <path>',
+  'a package folder, zip, descriptor or plan file (default: the current folder)',
+];
+
 const PACKAGE: Entry[] = [
-  ['-p, --package <path>', 'a package folder, zip or descriptor (default: the current folder)'],
+  PACKAGE_PATH,
   ['--force', "go on although the controller's version differs"],
   ['-l, --library <path>'],
 ];
@@ -27,7 +32,9 @@ const EXECUTE: Entry[] = [
   ['--excludePlans <names>', 'leave these plans out'],
   ['--includeCategories <names>', 'run only plans that have one of these categories'],
   ['--excludeCategories <names>', 'leave out plans that have one of these categories'],
-  ['--executionParameters <k=v>', 'a property for every keyword; repeat it, or write a=1|b=2 (also -ep)'],
+  ['--executionParameters <k=v>', 'a variable for the plans; repeat it, or write a=1|b=2 (also -ep)'],
+  ['--reportType <type>', 'junit, aggregated, json or html, optionally with ;output=file,stdout; repeatable'],
+  ['--reportDir <path>', 'where reports are written (default: reports)'],
   ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
   ['--localAgentMaxTokens <count>', 'local: how many sessions run at once (default: 5)'],
   ['--localAgentStartTimeout <seconds>', 'local: how long the agent may take to start (default: 60)'],
@@ -36,8 +43,6 @@ const EXECUTE: Entry[] = [
   ['--wrapIntoTestSet', 'remote: run all plans as one test set'],
   ['--numberOfThreads <count>', 'remote: the threads of that test set (default: 1)'],
   ['--stepUser <name>', 'remote: run on behalf of this user'],
-  ['--reportType <type>'],
-  ['--reportDir <path>'],
   ['--localAgentNode <path>'],
   ['--localAgentJava <path>'],
   ['--localAgentDotNet <path>'],
@@ -47,11 +52,11 @@ const EXECUTE: Entry[] = [
 const DEPLOY: Entry[] = [
   ['--versionName <name>', 'deploy as <name of the package>.<this>'],
   ['--tokenSelectionCriteria <k=v>', 'routing for every keyword, as in os=linux|browser=firefox'],
+  ['--plansAttributes <k=v>', 'attributes that calls can select every plan by'],
+  ['--keywordsAttributes <k=v>', 'the same for every keyword, as in application=Shop'],
   ['--deployment-timeout <seconds>', 'how long to wait (default: 300)'],
   ['--async'],
   ['--activationExpression <code>'],
-  ['--plansAttributes <k=v>'],
-  ['--keywordsAttributes <k=v>'],
   ['--executeKeywordsOnController'],
   ['--forceRefreshOfSnapshots'],
 ];
@@ -62,13 +67,27 @@ const ALL: Entry = ['--all', 'every agent'];
 const LISTS = {
   execute: [...PACKAGE, ...CONTROLLER, ...EXECUTE, ...COMMON],
   deploy: [...PACKAGE, ...CONTROLLER, ...DEPLOY, ...COMMON],
+  validate: [
+    PACKAGE_PATH,
+    ['--executionParameters <k=v>', 'a variable that runs will be given (also -ep)'],
+    ['--strict', 'fail for warnings too'],
+    JSON_OUTPUT,
+    ...COMMON,
+  ],
   stop: [...CONTROLLER, ['--force', 'also stop the keywords that are running'], ...COMMON],
   status: [...CONTROLLER, JSON_OUTPUT, ...COMMON],
   drain: [...CONTROLLER, ALL, ['--wait', 'return only when their sessions have ended'], JSON_OUTPUT, ...COMMON],
   resume: [...CONTROLLER, ALL, JSON_OUTPUT, ...COMMON],
 } satisfies Record<string, Entry[]>;
 
-const REPEATABLE = ['config', 'executionParameters', 'tokenSelectionCriteria', 'plansAttributes', 'keywordsAttributes'];
+const REPEATABLE = [
+  'config',
+  'reportType',
+  'executionParameters',
+  'tokenSelectionCriteria',
+  'plansAttributes',
+  'keywordsAttributes',
+];
 
 export function optionsOf(command: keyof typeof LISTS): Option[] {
   const entries: Entry[] = LISTS[command];

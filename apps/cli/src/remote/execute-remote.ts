@@ -1,19 +1,22 @@
 import type { PlanFilters } from '@stride/automation-package';
-import { describeError, errorCode, StrideError } from '@stride/protocol';
+import { describeError, errorCode, InputError, StrideError } from '@stride/protocol';
 import { oneLine, TerminalReporter } from '@stride/reports';
-import type { Terminal } from '@stride/reports';
+import type { PlanReport, Terminal } from '@stride/reports';
 import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
 import { locatePackage } from '../package-location.ts';
+import { isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
+import { writeReports } from '../reports/write-reports.ts';
 import { ControllerClient } from './controller-client.ts';
 import { packageForm } from './package-form.ts';
 import { RemoteExecution } from './remote-execution.ts';
+import { reportSourceOf } from './report-source.ts';
 
 const UPLOAD_WITHIN_MS = 1_800_000;
 
 /** `stride ap execute --stepUrl`. The plans run at once, and are shown in their order, as a local run shows them. */
-export async function executeRemotely(options: Options, terminal: Terminal): Promise<number> {
+export async function executeRemotely(options: Options, given: Terminal): Promise<number> {
   const [controller, location] = [new ControllerClient(options), locatePackage(options)];
   const timeoutS = options.count('executionTimeoutS', 3_600, 365 * 86_400);
   const parameters = JSON.stringify({
@@ -24,6 +27,13 @@ export async function executeRemotely(options: Options, terminal: Terminal): Pro
     numberOfThreads: options.count('numberOfThreads', 1, 100_000),
     planFilter: planFilterOf(options.filters),
   });
+  if (options.flag('async') && options.text('reportType')) {
+    throw new InputError('BAD_USAGE', 'With --async the command does not wait, and so can write no report.', {
+      hint: 'Remove --async or --reportType.',
+    });
+  }
+  const requests = readReportRequests(options);
+  const terminal = terminalForResults(requests, given);
   await controller.checkVersion(options, terminal);
   const form = await packageForm(location);
   form.set('executionParams', new Blob([parameters], { type: 'application/json' }));
@@ -46,19 +56,29 @@ export async function executeRemotely(options: Options, terminal: Terminal): Pro
   }
   const reporter = new TerminalReporter(terminal, executions.length);
   const deadline = Date.now() + timeoutS * 1000;
+  const reports: PlanReport[] = [];
+  const write = async () => {
+    const isStep = executions.some(({ isOnStep }) => isOnStep);
+    return reports.length === 0 || writeReports(requests, reportSourceOf(controller, reports, isStep), terminal);
+  };
   let allPassed = true;
   for (const execution of executions) {
-    reporter.startPlan(await execution.name(), () => execution.progress, execution.id);
+    reporter.startPlan(await execution.name(), () => execution.progress, controller.linkTo(execution.id));
     const report = await execution.end(deadline);
     if (!report) {
+      for (const late of requests.outputs.size > 0 ? executions.slice(reports.length) : [])
+        reports.push(await late.reportOfTimeout(timeoutS));
+      await write();
       throw new StrideError('TIMED_OUT', `The executions have not all ended within ${timeoutS} s, and go on.`, {
         hint: `Raise --executionTimeoutS, or end them with 'stride ap stop ${ids.slice(ids.indexOf(execution.id)).join(' ')}'.`,
       });
     }
     reporter.endPlan(report);
+    if (isWanted(requests, report)) reports.push(report);
     allPassed &&= ['PASSED', 'SKIPPED', 'NORUN'].includes(report.status);
   }
   reporter.finish();
+  if (!(await write())) allPassed = false;
   return interruption.signal.aborted ? EXIT.interrupted : allPassed ? EXIT.passed : EXIT.failed;
 }
 

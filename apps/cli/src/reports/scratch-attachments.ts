@@ -1,0 +1,42 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Making, SummaryOptions } from '@stride/reports';
+import type { ReportRequests } from './report-requests.ts';
+
+/** Holds the attachments of a local run on disk until its reports are written. */
+export class ScratchAttachments {
+  readonly #directory: string;
+  readonly #problems = new Map<string, unknown>();
+
+  constructor(scratch: string) {
+    this.#directory = scratch;
+  }
+
+  optionsFor(id: string, { hasAttachments }: ReportRequests): SummaryOptions {
+    // A full disk does not stop the plan. It fails the reports that need the file.
+    const keep = (file: string, write: (target: string) => void) => {
+      try {
+        write(this.#pathOf(id, file));
+      } catch (error) {
+        this.#problems.set(this.#pathOf(id, file), error);
+      }
+    };
+    return {
+      id,
+      saveAttachment: hasAttachments
+        ? (file, content) => keep(file, (target) => fs.writeFileSync(target, content))
+        : undefined,
+      saveFile: (file, source) => keep(file, (target) => fs.copyFileSync(source, target)),
+    };
+  }
+
+  readonly open: Making['open'] = async (executionId, { file }) => {
+    const stored = this.#pathOf(executionId, file);
+    if (this.#problems.has(stored)) throw this.#problems.get(stored);
+    return fs.createReadStream(stored);
+  };
+
+  #pathOf(executionId: string, file: string): string {
+    return path.join(this.#directory, `${executionId}-${file}`);
+  }
+}
