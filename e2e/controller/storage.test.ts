@@ -204,7 +204,7 @@ test('a deployment is refused for a schedule that could not run, and warns of ot
   startController,
 }) => {
   const controller = await startController();
-  const files = packageOf({ Good: testCase(call('Echo')), Loop: testCase({ forEach: {} }) });
+  const files = packageOf({ Good: testCase(call('Echo')), Loop: testCase({ assertMetric: {} }) });
   const attempt = (schedules, args = []) => (
     user.write(withSchedules(files, ...schedules)),
     controller.stride(['ap', 'deploy', ...args]).ended
@@ -220,7 +220,7 @@ test('a deployment is refused for a schedule that could not run, and warns of ot
     ),
   });
   expect((await attempt([{ name: 'A', cron: '0 0 0 * * ?', planName: 'Loop' }])).stderr).toContain(
-    "'forEach' is not supported",
+    "'assertMetric' is not supported",
   );
   expect((await attempt([], ['--executeKeywordsOnController'])).stderr).toContain(
     "'executeFunctionsLocally' is not supported",
@@ -228,7 +228,7 @@ test('a deployment is refused for a schedule that could not run, and warns of ot
   expect((await controller.request('/rest/automation-packages')).json).toEqual([]);
   expect(await attempt([])).toMatchObject({
     code: 0,
-    stderr: expect.stringMatching(/^Warning: Not every plan can run here.*forEach/),
+    stderr: expect.stringMatching(/^Warning: Not every plan can run here.*assertMetric/),
   });
 });
 

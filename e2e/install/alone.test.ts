@@ -48,7 +48,7 @@ test("each app's folder runs on its own, configured through the environment alon
 test.for([
   [{ STRIDE_AGENT_PORT: 'http' }, "STRIDE_AGENT_PORT: 'agentPort' must be a whole number."],
   [{ STRIDE_TOKEN_GROUPS: '[{ capacity: -1 }]' }, "STRIDE_TOKEN_GROUPS: 'tokenGroups.0.capacity' must be at least 0."],
-  [{ STRIDE_TOKEN_GROUPS: '[{ capacity: 1' }, 'STRIDE_TOKEN_GROUPS, at character 15: This is not valid YAML'],
+  [{ STRIDE_TOKEN_GROUPS: '[{ capacity: 1' }, 'STRIDE_TOKEN_GROUPS:1:15: A quote or bracket is left open'],
   [{ STRIDE_KEY_STORE_PASSWORD_FILE: 'missing' }, 'missing (STRIDE_KEY_STORE_PASSWORD_FILE) cannot be read'],
 ])('a bad variable is named: %o', async ([env, message], { user }) => {
   expect(await user.stride(['agent'], { env }).ended).toMatchObject({

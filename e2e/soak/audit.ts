@@ -28,7 +28,8 @@ export function auditCalls(ledger, dataDir) {
     if (read('run.json').length === 0) continue;
     const [result] = read('result.json');
     if (!result) found.unanswered.push(`${execution} has no result`);
-    const { status, name, failures = [] } = result ? JSON.parse(result).report : {};
+    const { planName } = JSON.parse(read('run.json')[0]);
+    const { status, failures = [] } = result ? JSON.parse(result).report : {};
     verdicts[status] = (verdicts[status] ?? 0) + 1;
     // The agent's own defences would hide a double grant from the ledger.
     for (const { message } of failures) {
@@ -44,7 +45,7 @@ export function auditCalls(ledger, dataDir) {
       if (output.id !== input.id || output.execution !== execution || !ran.has(`${execution} ${input.id}`))
         found.misdelivered.push(`${execution} ${input.id} got ${JSON.stringify(output)}`);
     }
-    if (status === 'PASSED' && passed.length !== CALLS_IN_SESSION * (name === 'Calls' ? 1 : SESSIONS))
+    if (status === 'PASSED' && passed.length !== CALLS_IN_SESSION * (planName === 'Calls' ? 1 : SESSIONS))
       found.unanswered.push(`${execution} passed with ${passed.length} answers`);
   }
   return { ...found, calls: ran.size, verdicts };
@@ -83,7 +84,7 @@ export function leftoverProcesses() {
 /** Of a grid that has stopped: sessions' directories, locks, scratch folders, and anything half written. */
 export function leftoverFiles(root) {
   const transient =
-    /\/(npm-project-workspaces|\.stride-owners|replicas|tmp)\/(?!\.stride-owners$)[^/]+$|\.tmp$|\/progress\.json$/;
+    /\/(stride-sessions|\.stride-owners|replicas|tmp)\/(?!(\.stride-owners|package\.json|process-marker)$)[^/]+$|\.tmp$|\/(progress|live-report)\.json$/;
   const unmarked = findFiles(root, /stride-cache-v1\/\w{20}$/).filter((entry) => !fs.existsSync(`${entry}.json`));
   return [
     ...findFiles(root, /./)

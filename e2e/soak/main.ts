@@ -127,6 +127,8 @@ async function settled() {
   const hasOpenRuns = async () =>
     (await ask(0, '/rest/executions?limit=1000')).some(({ status }) => status !== 'ENDED');
   const deadline = Date.now() + SETTLE_MS;
+  // What the last victim was writing counts as in use for some seconds.
+  await sleep(10_000);
   while (Date.now() < deadline && ((await hasOpenRuns()) || (await lostTokens(cluster)).length > 0)) await sleep(1_000);
   return lostTokens(cluster);
 }

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -34,10 +35,8 @@ export function start(command, args, { cwd = ROOT, env = {}, ...options } = {}) 
     });
   }
   function printed(pattern) {
-    return until(
-      () => run.output.match(pattern),
-      () => `${pattern} in:\n${run.output}`,
-    );
+    const describe = () => `${pattern} in:\n${run.output}`;
+    return until(() => run.output.match(pattern) ?? (run.code !== undefined && assert.fail(`It ended without ${describe()}`)), describe);
   }
   return run;
 }

@@ -14,7 +14,6 @@ export interface SharedFile {
 
 const NAME = /^[0-9a-f]{64}$/;
 const UNFINISHED = /^[0-9a-f]{20}\.tmp$/;
-const ABANDONED_AFTER_MS = 3_600_000;
 
 /**
  * Content-addressed files that several processes serve from one folder, under the limits of a cache. With no owner to
@@ -51,6 +50,7 @@ export class SharedFiles implements MeasuredCache {
   async add(write: (file: string) => Promise<{ name: string; alias: string }>, isKept = false): Promise<SharedFile> {
     this.#sweep();
     const aside = this.#aside();
+    const stopTouching = every(TOUCH_MS, () => fs.utimes(aside, new Date(), new Date(), () => {}));
     try {
       const { name, alias } = await write(aside);
       this.counts[this.use(name) ? 'hits' : 'misses']++;
@@ -61,6 +61,7 @@ export class SharedFiles implements MeasuredCache {
       this.#pinned.add(file);
       return file;
     } finally {
+      stopTouching();
       fs.rmSync(aside, { force: true });
     }
   }
@@ -85,6 +86,7 @@ export class SharedFiles implements MeasuredCache {
 
   close(): void {
     for (const stop of this.#stops) stop();
+    this.#sweep();
   }
 
   #sweep(): void {
@@ -107,8 +109,7 @@ export class SharedFiles implements MeasuredCache {
   /** What a killed process left half written. */
   #removeAbandoned(names: Set<string>): void {
     for (const file of [...names].filter((name) => UNFINISHED.test(name)).map((name) => path.join(this.#root, name))) {
-      const changedMs = fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-      if (Date.now() - changedMs > ABANDONED_AFTER_MS) fs.rmSync(file, { force: true });
+      if (!isInUse(changedMs(file))) fs.rmSync(file, { force: true });
     }
   }
 
@@ -117,7 +118,7 @@ export class SharedFiles implements MeasuredCache {
     const aside = this.#aside();
     if (!fs.existsSync(file)) return;
     fs.renameSync(file, aside);
-    if (isInUse(fs.statSync(aside).mtimeMs)) return fs.renameSync(aside, file);
+    if (isInUse(changedMs(aside))) return fs.renameSync(aside, file);
     for (const one of [aside, `${file}.alias`]) fs.rmSync(one, { force: true });
     this.counts.evictions++;
   }
@@ -136,6 +137,10 @@ export function listSharedFiles(root: string): ListedEntry[] {
     const stats = NAME.test(name) && fs.statSync(path.join(root, name), { throwIfNoEntry: false });
     return stats ? { kind: 'snapshot', names: [name], bytes: stats.size, lastUsedMs: stats.mtimeMs, meta: {} } : [];
   });
+}
+
+function changedMs(file: string): number {
+  return fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
 function isInUse(lastUsedMs: number): boolean {

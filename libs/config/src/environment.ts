@@ -1,7 +1,7 @@
-import { InputError, isObject, nearest } from '@stride/protocol';
+import { isObject, nearest } from '@stride/protocol';
 import * as z from 'zod';
-import { parseYaml } from './parse-yaml.ts';
 import { readText } from './read-text.ts';
+import { YamlSource } from './yaml-source.ts';
 
 const PREFIX = 'STRIDE_';
 
@@ -38,7 +38,7 @@ export function settingsFromEnvironment(schema: z.ZodType): EnvironmentSettings 
     known.add(name).add(`${name}_FILE`);
     const text = readVariable(name);
     if (text === undefined) continue;
-    const value = isText || !/^[[{-]|\n/.test(text.trim()) ? text : parseValue(name, text);
+    const value = isText || !/^[[{-]|\n/.test(text.trim()) ? text : new YamlSource(name, text).data;
     settings.data = layOver(
       settings.data,
       path.reduceRight<Record<string, unknown>>(
@@ -75,10 +75,4 @@ function keysOf(schema: z.core.$ZodType, path: string[]): { path: string[]; isTe
     return keysOf(schema.unwrap(), path);
   // A password may well start with a bracket, so only a key that takes a list or map is ever parsed.
   return [{ path, isText: !z.safeParse(schema, []).success && !z.safeParse(schema, {}).success }];
-}
-
-function parseValue(name: string, text: string): unknown {
-  const { document, error } = parseYaml(text, []);
-  if (error) throw new InputError('BAD_VARIABLE', `${name}, at character ${error.offset + 1}: ${error.message}`);
-  return document.toJS();
 }

@@ -9,7 +9,7 @@ const OUR_ID = /^(dir|file)-([\w.-]*)(?:~([\w.-]*))?(?:~([0-9a-f]{64}))?$/;
  * version is the checksum of its bytes, unless the id ends in one.
  */
 export function fileIdOf({ name, isDirectory }: ServedAs, packageName: string, sha256?: string): string {
-  const parts = [plainName(name).slice(-100), plainName(packageName).slice(-60), ...(sha256 ? [sha256] : [])];
+  const parts = [plainName(name).slice(-80), plainName(packageName).slice(-40), ...(sha256 ? [sha256] : [])];
   return `${isDirectory ? 'dir' : 'file'}-${parts.join('~')}`;
 }
 

@@ -3,8 +3,8 @@ import { parseCacheUse } from '@stride/protocol';
 import type { CacheUse } from '@stride/protocol';
 import { every } from '@stride/system';
 import type { DataDirectory } from '../storage/data-directory.ts';
-import { namesIn, writeWhole } from '../storage/files.ts';
-import { readUnflushed } from '../storage/run-store.ts';
+import { readUnflushed, namesIn, writeWhole } from '../storage/files.ts';
+
 
 type Heard = Map<string, { header: unknown; atMs: number }>;
 

@@ -72,3 +72,19 @@ export function mark(file: string): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, '');
 }
+
+/** What is written without a flush may be empty after a power cut. */
+// oxlint-disable-next-line typescript/no-explicit-any -- the caller knows which record the file holds
+export function readUnflushed(file: string): any {
+  try {
+    return readJson(file);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Removes what a killed process was writing in a folder. What is newer is another replica's, clearing it too. */
+export function removeAsides(directory: string): void {
+  for (const name of fs.existsSync(directory) ? fs.readdirSync(directory) : [])
+    if (/^\.\w+\.tmp$/.test(name) && ageMs(path.join(directory, name)) > 1_000) fs.rmSync(path.join(directory, name), { force: true });
+}

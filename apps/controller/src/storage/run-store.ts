@@ -5,7 +5,7 @@ import { failureCountOf, nodesOf, reportOfError } from '@stride/reports';
 import type { AttachmentRef, LiveReport, PlanProgress, PlanReport } from '@stride/reports';
 import { removeTree } from '@stride/system';
 import type { DataDirectory } from './data-directory.ts';
-import { isId, mark, namesIn, readJson, writeJson, writeWhole } from './files.ts';
+import { isId, mark, namesIn, readJson, readUnflushed, removeAsides, writeJson, writeWhole } from './files.ts';
 
 export interface RunRecord {
   id: string;
@@ -154,9 +154,12 @@ export class RunStore {
   async endOrphans(): Promise<string[]> {
     const ended: string[] = [];
     for (const replicaId of this.#data.deadReplicas()) {
-      for (const record of namesIn(this.#replicaPath(replicaId, 'running')).flatMap((id) => this.record(id) ?? [])) {
-        await this.end(record, this.#reportOfOrphan(record));
-        ended.push(record.id);
+      for (const id of namesIn(this.#replicaPath(replicaId, 'running')).filter(isId)) {
+        const record = this.record(id);
+        for (const folder of [this.path(id), this.path(id, 'attachments')]) removeAsides(folder);
+        if (record) await this.end(record, this.#reportOfOrphan(record));
+        else await removeTree(this.path(id));
+        if (record) ended.push(id);
       }
       await removeTree(this.#replicaPath(replicaId));
     }
@@ -200,12 +203,3 @@ export class RunStore {
   }
 }
 
-/** What is written without a flush may be empty after a power cut. */
-// oxlint-disable-next-line typescript/no-explicit-any -- the caller knows which record the file holds
-export function readUnflushed(file: string): any {
-  try {
-    return readJson(file);
-  } catch {
-    return undefined;
-  }
-}
