@@ -4,31 +4,17 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import { AS_MODULE, FOR_NODE } from './bundle-options.mjs';
 
-const shared = {
-  outdir: 'dist',
-  bundle: true,
-  platform: 'node',
-  target: 'node20.19',
-  // It has a native binary, so it is the one dependency that is installed and not bundled.
-  external: ['esbuild'],
-  // Less text is faster to load. Names are kept for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 400,
-  logLevel: 'warning',
-};
+const shared = { ...FOR_NODE, outdir: 'dist' };
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   build({
     ...shared,
     entryPoints: { stride: 'apps/cli/src/main.ts', 'local-agent': 'apps/agent/src/supervised-main.ts' },
-    format: 'esm',
+    ...AS_MODULE,
     splitting: true,
-    banner: {
-      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-    },
   }),
   build({
     ...shared,

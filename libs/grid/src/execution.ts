@@ -59,7 +59,7 @@ export class GridExecution implements KeywordCaller {
   readonly #owner: string;
   readonly #holders: TokenHolders;
   readonly #running = new Set<Held>();
-  readonly #calledWithoutSession = new Set<AgentClient>();
+  readonly #toTellOfEnd = new Set<AgentClient>();
 
   constructor(options: ExecutionOptions, grid: Grid) {
     this.#options = options;
@@ -78,7 +78,7 @@ export class GridExecution implements KeywordCaller {
     const project = await this.#options.projectOf(request.keyword);
     return this.#withToken(request, undefined, async (held) => {
       const result = await this.#process(held, request, project);
-      this.#calledWithoutSession.add(held.agent);
+      this.#toTellOfEnd.add(held.agent);
       void this.#grid.pool.giveBack(held.grant);
       return result;
     });
@@ -93,13 +93,11 @@ export class GridExecution implements KeywordCaller {
     await Promise.allSettled([...this.#running].map(({ agent, grant }) => agent.interrupt(grant)));
   }
 
-  /** Ends what calls outside sessions left on the agents. Rejects if one of them left an error behind. */
+  /** Ends what calls outside sessions and lost reserves left on the agents. Rejects if one of them left an error behind. */
   async end(): Promise<void> {
     // An agent that has left since has taken those workers with it.
     const unlessGone = (error: unknown) => (errorCode(error) === 'RELEASE_FAILED' ? Promise.reject(error) : undefined);
-    await allOrThrow(
-      [...this.#calledWithoutSession].map((agent) => agent.endExecution(this.#options.id).catch(unlessGone)),
-    );
+    await allOrThrow([...this.#toTellOfEnd].map((agent) => agent.endExecution(this.#options.id).catch(unlessGone)));
   }
 
   #openSession(parent: Holder | undefined): KeywordSession {
@@ -112,6 +110,8 @@ export class GridExecution implements KeywordCaller {
         // A reserve runs no keyword, so it can be tried elsewhere however it failed.
         await this.#explaining(token.agent, token.agent.reserve(token.grant)).catch((cause: unknown) => {
           if (errorCode(cause) === 'RELAY_UNAVAILABLE') throw cause;
+          // It may have arrived, and opened a session that nobody will release.
+          if (errorCode(cause) === 'AGENT_SILENT') this.#toTellOfEnd.add(token.agent);
           throw new StrideError('RESERVE_REFUSED', describeError(cause), { cause });
         });
         this.#holders.took(holder);
