@@ -3,7 +3,7 @@ export type { FieldsOf } from './controls.ts';
 export { MAX_THREADS } from './fields.ts';
 export type { Computed, Fields } from './fields.ts';
 export * from './formula.ts';
-export type * from './keyword.ts';
+export * from './keyword.ts';
 export { DESCRIPTOR_NAMES, findDescriptor, loadPackage } from './load-package.ts';
 export * from './lookup.ts';
 export * from './open-package.ts';

@@ -8,10 +8,39 @@ interface Named {
   attributes: Record<string, string>;
 }
 
-export interface NodeKeyword extends Named {
-  kind: 'node';
-  /** The npm project: a folder or a zip, relative to the package. */
-  project: string;
+/** A file or folder that agents download. */
+export interface KeywordFile {
+  /** From the package's root. An absolute path is no part of the package, so `.apignore` does not apply to it. */
+  path: string;
+}
+
+/** A file travels as the two properties `<name>.id` and `<name>.version`. */
+export type CallProperties = Record<string, string | KeywordFile>;
+
+/** What a keyword's type puts into each of its calls. */
+export interface Envelope {
+  handler: string;
+  handlerPackage?: KeywordFile | undefined;
+  /** For the agent's handlers. */
+  outer: CallProperties;
+  /** Laid over the variables of the plan. */
+  inner: CallProperties;
+}
+
+/** Where the calls of a keyword go, and in what form. */
+export interface Dispatch {
+  /** The `$agenttype` of its tokens. */
+  agentType: string;
+  /** What else a token must offer, from attribute to pattern. Unlike routing, this holds in local runs too. */
+  criteria: Record<string, string>;
+  envelope: Envelope;
+}
+
+/** A keyword that runs on an agent. */
+export interface AgentKeyword extends Named, Dispatch {
+  kind: 'agent';
+  /** As a package writes it, such as `Node`. */
+  type: string;
   callTimeoutMs: number;
   /** Replaces `callTimeoutMs` at each call. */
   computedTimeout?: Computed | undefined;
@@ -30,4 +59,9 @@ export interface RefusedKeyword extends Named {
   refusal: Problem;
 }
 
-export type Keyword = NodeKeyword | CompositeKeyword | RefusedKeyword;
+export type Keyword = AgentKeyword | CompositeKeyword | RefusedKeyword;
+
+/** Every file that the calls of a keyword name. */
+export function filesOf({ envelope: { handlerPackage, outer, inner } }: Dispatch): KeywordFile[] {
+  return [handlerPackage, ...Object.values(outer), ...Object.values(inner)].filter((one) => typeof one === 'object');
+}

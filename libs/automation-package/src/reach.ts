@@ -1,14 +1,14 @@
 import type { Problem } from '@stride/config';
 import type { AutomationPackage } from './automation-package.ts';
-import type { NodeKeyword } from './keyword.ts';
+import type { AgentKeyword } from './keyword.ts';
 import { findKeyword, findPlan, isSelector, visibleKeywords } from './lookup.ts';
 import { activeNodes } from './plan.ts';
 import type { Plan } from './plan.ts';
 
-export const NOT_REMOTE = "'remote: false' is not supported for a Node keyword, which runs on an agent.";
+export const NOT_REMOTE = "'remote: false' is not supported for a keyword that runs on an agent.";
 
 /** The keywords for which these plans may need an agent. A computed name could be that of any. */
-export function neededKeywords(automationPackage: AutomationPackage, ...plans: Plan[]): NodeKeyword[] {
+export function neededKeywords(automationPackage: AutomationPackage, ...plans: Plan[]): AgentKeyword[] {
   return [...reachOf(automationPackage, plans).keywords];
 }
 
@@ -19,8 +19,8 @@ export function neededKeywords(automationPackage: AutomationPackage, ...plans: P
 export function reachOf(
   automationPackage: AutomationPackage,
   plans: readonly Plan[],
-): { keywords: Set<NodeKeyword>; refusals: Problem[] } {
-  const keywords = new Set<NodeKeyword>();
+): { keywords: Set<AgentKeyword>; refusals: Problem[] } {
+  const keywords = new Set<AgentKeyword>();
   const refusals = new Set<Problem>();
   const named = new Set(plans);
   const possible = new Set<Plan>();
@@ -42,7 +42,7 @@ export function reachOf(
         const callee = isSelector(selector) ? findKeyword(automationPackage, node, selector) : false;
         if (callee && callee.kind === 'refused') refuse(callee.refusal);
         if (callee && callee.kind === 'composite') (isNamed ? named : possible).add(callee.plan);
-        if (callee && callee.kind === 'node') {
+        if (callee && callee.kind === 'agent') {
           keywords.add(callee);
           if (!node.fields.remote) refuse({ ...node.position, message: NOT_REMOTE });
         }
@@ -50,7 +50,7 @@ export function reachOf(
         const isOpen = node.plainText?.keywords.some(({ attributes }) => attributes.version !== undefined);
         if (!isOpen && (callee !== false || hasEveryKeyword)) continue;
         for (const other of visibleKeywords(automationPackage, node)) {
-          if (other.kind === 'node') keywords.add(other);
+          if (other.kind === 'agent') keywords.add(other);
           if (other.kind === 'composite') possible.add(other.plan);
         }
         hasEveryKeyword = true;

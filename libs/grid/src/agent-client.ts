@@ -11,16 +11,15 @@ import {
   NO_LEASE,
   NOT_DELIVERED_HEADER,
   PREPARE_TIMEOUT,
-  PROJECT_ID,
-  PROJECT_VERSION,
   StrideError,
 } from '@stride/protocol';
-import type { AgentRef, FileVersion, KeywordOutput } from '@stride/protocol';
+import type { AgentRef, KeywordOutput } from '@stride/protocol';
 import { describeReply, isSuccess, NotSent, parseMessage } from '@stride/service';
 import type { PeerClient, PeerReply } from '@stride/service';
 import { pause } from '@stride/system';
 import { LEASED_OWNER_FIELD } from '@stride/tokens';
 import type { Grant } from '@stride/tokens';
+import type { ServedEnvelope } from './served-envelope.ts';
 
 const RESERVE_TIMEOUT_MS = 30_000;
 const RELEASE_TIMEOUT_MS = 60_000;
@@ -50,12 +49,12 @@ interface Options {
 
 /** The grid's calls to one agent. */
 export class AgentClient {
-  readonly #agent: AgentRef;
+  readonly ref: AgentRef;
   readonly #options: Options;
   readonly #lost = new AbortController();
 
   constructor(agent: AgentRef, options: Options) {
-    this.#agent = agent;
+    this.ref = agent;
     this.#options = options;
     setMaxListeners(0, this.#lost.signal);
   }
@@ -80,13 +79,11 @@ export class AgentClient {
   async process(
     grant: Grant,
     request: KeywordRequest,
-    { project, executionId, isReserved }: { project: FileVersion; executionId: string; isReserved: boolean },
+    { envelope, executionId, isReserved }: { envelope: ServedEnvelope; executionId: string; isReserved: boolean },
   ): Promise<KeywordOutput> {
     const { name, callTimeoutMs } = request.keyword;
     // The request's own map is filled in: copying it was the costliest step of a call.
-    const { properties } = request;
-    properties[PROJECT_ID] = project.fileId;
-    properties[PROJECT_VERSION] = project.version;
+    const properties = Object.assign(request.properties, envelope.inner);
     properties[EXECUTION_ID] = executionId;
     properties[PREPARE_TIMEOUT] = String(PREPARE_TIMEOUT_MS);
     properties[ATTACH_OUTPUT] = 'true';
@@ -95,8 +92,9 @@ export class AgentClient {
     // Step tells the keyword 100 ms less than its limit, and its Node agent allows one second at least.
     const functionCallTimeout = Math.max(callTimeoutMs - 100, 1_000);
     const json = JSON.stringify({
-      handler: 'step.functions.handler.FunctionMessageHandler',
-      properties: { $functionhandler: '', $functionType: 'step.plugins.node.NodeFunctionType' },
+      handler: envelope.handler,
+      handlerPackage: envelope.handlerPackage,
+      properties: envelope.outer,
       callTimeout: callTimeoutMs,
       payload: { function: name, functionCallTimeout, payload: request.input, attachments: [], properties },
     });
@@ -141,7 +139,7 @@ export class AgentClient {
 
   /** Only a relay gives an agent a URL with a path. */
   get #isRelayed(): boolean {
-    return new URL(this.#agent.agentUrl).pathname !== '/';
+    return new URL(this.ref.agentUrl).pathname !== '/';
   }
 
   /** A session cannot go elsewhere, so its requests wait for a proxy that restarts or a tunnel that was cut. */
@@ -159,14 +157,14 @@ export class AgentClient {
   async #send({ method, path, timeoutMs, lease, json }: AgentRequest): Promise<PeerReply> {
     const { client, outbound } = this.#options;
     if (this.loss) throw this.loss;
-    const peer = (outbound?.peerOf(this.#agent) ?? this.#agent.agentUrl).replace(/\/+$/, '');
+    const peer = (outbound?.peerOf(this.ref) ?? this.ref.agentUrl).replace(/\/+$/, '');
     const headers = { [LEASE_HEADER]: lease };
     let reply: PeerReply;
     try {
       reply = await client.send({ method, peer, path, json, headers, signal: this.#lost.signal }, timeoutMs);
     } catch (cause) {
       const unsent = this.#isRelayed ? 'RELAY_UNAVAILABLE' : 'AGENT_UNREACHABLE';
-      const message = `The agent at ${this.#agent.agentUrl} did not answer: ${describeError(cause)}.`;
+      const message = `The agent at ${this.ref.agentUrl} did not answer: ${describeError(cause)}.`;
       throw this.loss ?? new StrideError(cause instanceof NotSent ? unsent : 'AGENT_SILENT', message, { cause });
     }
     const wasDelivered = !reply.headers[NOT_DELIVERED_HEADER];

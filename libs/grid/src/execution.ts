@@ -1,13 +1,15 @@
-import type { NodeKeyword } from '@stride/automation-package';
+import type { AgentKeyword, Envelope } from '@stride/automation-package';
 import type { KeywordCaller, KeywordRequest, KeywordSession } from '@stride/plan-engine';
-import { AGENT_TYPE, describeError, errorCode, NODE_AGENT, StrideError } from '@stride/protocol';
-import type { FileVersion, KeywordOutput } from '@stride/protocol';
+import { AGENT_TYPE, describeError, errorCode, StrideError } from '@stride/protocol';
+import type { AgentRef, KeywordOutput } from '@stride/protocol';
 import { pause } from '@stride/system';
 import { LEASED_OWNER_FIELD, score } from '@stride/tokens';
 import type { Grant, Wanted } from '@stride/tokens';
 import { WAIT_FOR_RELAY_MS } from './agent-client.ts';
 import type { AgentClient } from './agent-client.ts';
 import type { Grid } from './grid.ts';
+import { serveEnvelope } from './served-envelope.ts';
+import type { FileOf, ServedEnvelope } from './served-envelope.ts';
 import { TokenHolders } from './token-holders.ts';
 import type { Holder } from './token-holders.ts';
 
@@ -17,10 +19,10 @@ export interface Provisioning {
   noMatchTimeoutMs: number;
   /** How many tokens the execution can ever have, and what to do when that is too few. */
   capacity?: { tokens: number; hint: string };
-  /** Resolves when an agent is there to ask, starting one if need be. */
-  ensureAgent?: (signal: AbortSignal | undefined) => Promise<void> | undefined;
+  /** Resolves when an agent for this keyword is there to ask, starting one if need be. */
+  ensureAgent?: (signal: AbortSignal | undefined, keyword: AgentKeyword) => Promise<void> | undefined;
   /** Called when an agent gave no answer. Resolves once it has been found well, or dropped. */
-  checkAgent?: () => Promise<void>;
+  checkAgent?: (agent: AgentRef) => Promise<void>;
   /** The routing criteria that apply to these agents. */
   applicable?: (routing: Record<string, string>) => Record<string, string>;
   /** Called whenever a call has to wait for a token. */
@@ -32,8 +34,8 @@ export interface ExecutionOptions {
   /** Shown as the holder of its tokens. */
   name: string;
   provisioning: Provisioning;
-  /** The snapshot of a keyword's project. */
-  projectOf: (keyword: NodeKeyword) => Promise<FileVersion>;
+  /** The snapshot of a file that a keyword needs. */
+  fileOf: FileOf;
   /** Added to those of every call. */
   properties?: Record<string, string>;
 }
@@ -59,6 +61,7 @@ export class GridExecution implements KeywordCaller {
   readonly #owner: string;
   readonly #holders: TokenHolders;
   readonly #running = new Set<Held>();
+  readonly #envelopes = new Map<Envelope, Promise<ServedEnvelope>>();
   readonly #toTellOfEnd = new Set<AgentClient>();
 
   constructor(options: ExecutionOptions, grid: Grid) {
@@ -75,9 +78,9 @@ export class GridExecution implements KeywordCaller {
 
   /** A call outside any session takes a token without reserving it, as Step's controller does. */
   async call(request: KeywordRequest): Promise<Result> {
-    const project = await this.#options.projectOf(request.keyword);
+    const envelope = await this.#served(request.keyword);
     return this.#withToken(request, undefined, async (held) => {
-      const result = await this.#process(held, request, project);
+      const result = await this.#process(held, request, envelope);
       this.#toTellOfEnd.add(held.agent);
       void this.#grid.pool.giveBack(held.grant);
       return result;
@@ -100,6 +103,12 @@ export class GridExecution implements KeywordCaller {
     await allOrThrow([...this.#toTellOfEnd].map((agent) => agent.endExecution(this.#options.id).catch(unlessGone)));
   }
 
+  #served({ envelope }: AgentKeyword): Promise<ServedEnvelope> {
+    let served = this.#envelopes.get(envelope);
+    if (!served) this.#envelopes.set(envelope, (served = serveEnvelope(envelope, this.#options.fileOf)));
+    return served;
+  }
+
   #openSession(parent: Holder | undefined): KeywordSession {
     const holder = this.#holders.open(parent);
     const held = new Map<string, Held>();
@@ -119,7 +128,7 @@ export class GridExecution implements KeywordCaller {
       });
     };
     const heldFor = async (request: KeywordRequest): Promise<Held> => {
-      const key = JSON.stringify(request.routing);
+      const key = request.keyword.type + JSON.stringify(request.routing);
       const token = held.get(key) ?? (await tokenFor(request));
       held.set(key, token);
       return token;
@@ -128,8 +137,8 @@ export class GridExecution implements KeywordCaller {
       openSession: () => this.#openSession(holder),
       reserve: heldFor,
       call: async (request) => {
-        const project = await this.#options.projectOf(request.keyword);
-        return this.#process(await heldFor(request), request, project);
+        const envelope = await this.#served(request.keyword);
+        return this.#process(await heldFor(request), request, envelope);
       },
       close: async () => {
         this.#holders.close(holder);
@@ -152,7 +161,7 @@ export class GridExecution implements KeywordCaller {
     ) {
       let grant: Grant | undefined;
       try {
-        await ensureAgent?.(request.signal);
+        await ensureAgent?.(request.signal, request.keyword);
         grant = await this.#select(request, holder);
         return await use({ grant, agent: this.#grid.clientFor(grant.agent), isReserved: holder !== undefined });
       } catch (error) {
@@ -187,9 +196,9 @@ export class GridExecution implements KeywordCaller {
     return grant;
   }
 
-  #wanted({ routing }: KeywordRequest): Wanted {
+  #wanted({ keyword, routing }: KeywordRequest): Wanted {
     const applicable = this.#options.provisioning.applicable?.(routing) ?? routing;
-    const patterns = Object.entries({ [AGENT_TYPE]: NODE_AGENT, ...applicable });
+    const patterns = Object.entries({ [AGENT_TYPE]: keyword.agentType, ...keyword.criteria, ...applicable });
     return {
       attributes: { $tokenPartition: this.#options.id },
       criteria: Object.fromEntries(
@@ -198,7 +207,7 @@ export class GridExecution implements KeywordCaller {
     };
   }
 
-  async #process(held: Held, request: KeywordRequest, project: FileVersion): Promise<Result> {
+  async #process(held: Held, request: KeywordRequest, envelope: ServedEnvelope): Promise<Result> {
     request.signal?.throwIfAborted();
     this.#checkStillHeld(held);
     const { id: executionId, properties } = this.#options;
@@ -206,7 +215,7 @@ export class GridExecution implements KeywordCaller {
     const startMs = performance.now();
     this.#running.add(held);
     try {
-      const sent = held.agent.process(held.grant, request, { project, executionId, isReserved: held.isReserved });
+      const sent = held.agent.process(held.grant, request, { envelope, executionId, isReserved: held.isReserved });
       return { output: await this.#explaining(held.agent, sent), durationMs: performance.now() - startMs };
     } finally {
       this.#running.delete(held);
@@ -236,7 +245,7 @@ export class GridExecution implements KeywordCaller {
       return await request;
     } catch (error) {
       if (errorCode(error) !== 'AGENT_SILENT' && errorCode(error) !== 'AGENT_UNREACHABLE') throw error;
-      await this.#options.provisioning.checkAgent?.();
+      await this.#options.provisioning.checkAgent?.(agent.ref);
       throw (errorCode(error) === 'AGENT_SILENT' && agent.loss) || error;
     }
   }

@@ -1,8 +1,8 @@
-import type { NodeKeyword } from '@stride/automation-package';
+import type { AgentKeyword } from '@stride/automation-package';
 import type { JsonObject, KeywordOutput } from '@stride/protocol';
 
 export interface KeywordRequest {
-  keyword: NodeKeyword;
+  keyword: AgentKeyword;
   input: JsonObject;
   properties: Record<string, string>;
   /** From attribute to pattern. */

@@ -1,6 +1,7 @@
 /** Call properties that Step defines. */
-export const PROJECT_ID = '$node.js.file.id';
-export const PROJECT_VERSION = '$node.js.file.version';
+export const PROJECT_FILE = '$node.js.file';
+export const PROJECT_ID = `${PROJECT_FILE}.id`;
+export const PROJECT_VERSION = `${PROJECT_FILE}.version`;
 
 /** Ours. Calls without a reservation that name the same execution may share a worker. */
 export const EXECUTION_ID = '$executionId';

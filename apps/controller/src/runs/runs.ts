@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import path from 'node:path';
-import { neededKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from '@stride/automation-package';
+import { filesOf, neededKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from '@stride/automation-package';
 import type { AutomationPackage, PlanFilters, RunnablePlan } from '@stride/automation-package';
 import type { SharedFiles } from '@stride/cache';
 import { formatProblem } from '@stride/config';
@@ -135,7 +135,7 @@ export class Runs {
     Object.assign(loaded.planAttributes, request.attributes?.plans);
     for (const keyword of loaded.keywords.values()) {
       Object.assign(keyword.attributes, request.attributes?.keywords);
-      if (keyword.kind === 'node') Object.assign(keyword.routing, request.routing);
+      if (keyword.kind === 'agent') Object.assign(keyword.routing, request.routing);
     }
     const { plans, warnings } = selectPlans(loaded, request.filters);
     const snapshots = await this.#snapshots(loaded, plans, held);
@@ -162,8 +162,7 @@ export class Runs {
         id: record.id,
         name: plan.name,
         provisioning: settings,
-        projectOf: async ({ project }) =>
-          snapshots.get(project) ?? Promise.reject(new Error(`No snapshot of ${project}.`)),
+        fileOf: async (file) => snapshots.get(file.path) ?? Promise.reject(new Error(`No snapshot of ${file.path}.`)),
         properties: liveProperties(address.url, record),
       });
       const parameters = { ...request.parameters, ...(user && { user }) };
@@ -175,21 +174,23 @@ export class Runs {
     });
   }
 
-  /** By project. */
+  /** By path. */
   async #snapshots(loaded: AutomationPackage, plans: RunnablePlan[], held: Held[]): Promise<Map<string, FileVersion>> {
     const { name, root, isIgnored } = loaded;
     const snapshots = new Map<string, FileVersion>();
-    for (const keyword of neededKeywords(loaded, ...plans)) {
-      if (snapshots.has(keyword.project)) continue;
-      const { fileId, write } = await snapshotOf(path.join(root, keyword.project), name, (file) =>
-        isIgnored(path.posix.join(keyword.project, file)),
+    for (const needed of neededKeywords(loaded, ...plans).flatMap(filesOf)) {
+      if (snapshots.has(needed.path)) continue;
+      const { fileId, write } = await snapshotOf(
+        path.resolve(root, needed.path),
+        name,
+        (file) => !path.isAbsolute(needed.path) && isIgnored(path.posix.join(needed.path, file)),
       );
       const file = await this.#parts.files.add(async (target) => {
         const version = await write(target);
         return { name: version, alias: cacheNameOf({ fileId, version }) };
       });
       held.push(file);
-      snapshots.set(keyword.project, { fileId, version: file.name });
+      snapshots.set(needed.path, { fileId, version: file.name });
     }
     return snapshots;
   }

@@ -1,8 +1,11 @@
 import { flag, text, wholeNumber } from '@stride/config';
+import type { Problem } from '@stride/config';
 import { DEFAULT_CALL_TIMEOUT_MS, suggest } from '@stride/protocol';
 import * as z from 'zod';
 import { dynamic } from '../fields.ts';
-import type { Keyword, RefusedKeyword } from '../keyword.ts';
+import { KEYWORD_TYPES } from '../keyword-types/index.ts';
+import type { Declaration, KeywordType } from '../keyword-types/keyword-type.ts';
+import type { Dispatch, Keyword, RefusedKeyword } from '../keyword.ts';
 import { FieldReader } from './field-reader.ts';
 import { packagePath, problemWithPath } from './package-files.ts';
 import { readPlan } from './plans.ts';
@@ -24,13 +27,14 @@ const common = z.strictObject({
   useCustomTemplate: flag.default(false),
 });
 
-export const KEYWORD_TYPES = {
-  Node: common.extend({ jsfile: text }),
-  Composite: common.extend({ plan: z.unknown().refine((plan) => plan !== undefined, 'is missing') }),
-};
+export const COMPOSITE_FIELDS = common.extend({ plan: z.unknown().refine((plan) => plan !== undefined, 'is missing') });
 
-const JAVA_TYPES = ['GeneralScript', 'JMeter'];
-export const REFUSED_KEYWORD_TYPES = [...JAVA_TYPES, 'K6', 'Cypress', 'Oryon'];
+export function fieldsOfType({ fields }: KeywordType): typeof common {
+  return common.extend(fields);
+}
+
+/** Types of Step that need programs and handlers which are not public. */
+export const REFUSED_KEYWORD_TYPES = ['GeneralScript', 'SoapUI', 'Oryon', 'Cypress'];
 
 export function readKeyword(value: unknown, outer: PlanPlace): Keyword | undefined {
   const { source } = outer;
@@ -41,18 +45,11 @@ export function readKeyword(value: unknown, outer: PlanPlace): Keyword | undefin
   if (!entry) return undefined;
   const [type, written] = entry;
   const place = { ...outer, path: [...outer.path, type] };
-  const given = fieldsOf(source, written, place.path, ['name', 'jsfile', 'routing']);
   // A keyword with a mistake is still declared, so that its calls are not reported as well.
   const name = String(source.asTyped(written.name, [...place.path, 'name']));
-  const refused = (message: string): RefusedKeyword => ({
-    kind: 'refused',
-    name,
-    attributes: {},
-    refusal: { ...source.positionOf(place.path), message },
-  });
 
   if (type === 'Composite') {
-    source.check(KEYWORD_TYPES.Composite, given, place.path);
+    source.check(COMPOSITE_FIELDS, fieldsOf(source, written, place.path, ['name', 'routing']), place.path);
     const plan = readPlan(
       written.plan ?? { root: { sequence: {} } },
       { ...place, path: [...place.path, 'plan'] },
@@ -60,37 +57,62 @@ export function readKeyword(value: unknown, outer: PlanPlace): Keyword | undefin
     );
     return plan && { kind: 'composite', name, attributes: {}, plan };
   }
-  if (type === 'Node') {
-    const fields = source.check(KEYWORD_TYPES.Node, given, place.path);
-    if (fields?.executeLocally) return refused("'executeLocally' is not supported. Node keywords run on an agent.");
-    return readNodeKeyword(name, fields, written, place);
+  const known = KEYWORD_TYPES.find((one) => one.name === type);
+  if (known) return readAgentKeyword(name, known, written, place);
+  const types = [...KEYWORD_TYPES.map((one) => one.name), 'Composite'];
+  if (REFUSED_KEYWORD_TYPES.includes(type)) {
+    const message = `The keyword '${name}' is of type ${type}, which Stride does not run. It runs ${types.join(', ')}.`;
+    return refused(name, { ...source.positionOf(place.path), message });
   }
-  if (!REFUSED_KEYWORD_TYPES.includes(type)) {
-    const hint = suggest(type, [...Object.keys(KEYWORD_TYPES), ...REFUSED_KEYWORD_TYPES], 'types');
-    source.report(place.path, `Unknown keyword type '${type}'. ${hint}`);
-    return undefined;
-  }
-  const asStepSaysIt = 'This plan requires agent types which are not available for local execution: default. ';
-  const reason = `The keyword '${name}' is of type ${type}, and Stride runs Node and Composite keywords only.`;
-  return refused(JAVA_TYPES.includes(type) ? asStepSaysIt + reason : reason);
+  source.report(
+    place.path,
+    `Unknown keyword type '${type}'. ${suggest(type, [...types, ...REFUSED_KEYWORD_TYPES], 'types')}`,
+  );
+  return undefined;
 }
 
-function readNodeKeyword(
+function readAgentKeyword(
   name: string,
-  fields: z.output<typeof KEYWORD_TYPES.Node> | undefined,
+  type: KeywordType,
   written: Record<string, unknown>,
   { reading, source, path }: PlanPlace,
 ): Keyword {
-  const { jsfile = '.', routing = {} } = fields ?? {};
-  const project = packagePath(jsfile);
-  const problem = problemWithPath(project, reading.files, 'file or folder');
-  if (problem) source.report([...path, 'jsfile'], `The keyword project '${jsfile}' ${problem}`);
-  if (Object.keys(routing).length > 0) reading.note(source, [...path, 'routing'], "Step ignores a keyword's routing.");
-
+  const position = source.positionOf(path);
+  const textKeys = ['name', 'routing', ...Object.keys(type.fields).filter((key) => type.fields[key] === text)];
+  const fields = source.check(fieldsOfType(type), fieldsOf(source, written, path, textKeys), path);
   const reader = new FieldReader(reading, source);
   const timeout = reader.read(KEYWORD_FIELDS, written, path);
+  if (fields?.executeLocally) {
+    const message = `'executeLocally' is not supported. ${type.name} keywords run on an agent.`;
+    return refused(name, { ...position, message });
+  }
+  const routing = fields?.routing ?? {};
+  if (Object.keys(routing).length > 0) reading.note(source, [...path, 'routing'], "Step ignores a keyword's routing.");
+
+  const report = (field: string, message: string) => source.report([...path, field], message);
+  const file: Declaration['file'] = (field, given, wanted, what) => {
+    const problem = problemWithPath(packagePath(given), reading.files, wanted);
+    if (problem) report(field, `${what} '${given}' ${problem}`);
+    return { path: packagePath(given) };
+  };
+  const dispatch = fields ? type.dispatch(fields, { name, files: reading.files, file, report }) : MISTAKEN;
   const [refusal] = reader.refusals;
-  if (refusal) return { kind: 'refused', name, attributes: {}, refusal };
-  const callTimeoutMs = Number(timeout.fields.callTimeout ?? DEFAULT_CALL_TIMEOUT_MS);
-  return { kind: 'node', name, attributes: {}, project, callTimeoutMs, computedTimeout: timeout.computed[0], routing };
+  if (refusal) return refused(name, refusal);
+  return {
+    kind: 'agent',
+    type: type.name,
+    name,
+    attributes: {},
+    ...dispatch,
+    callTimeoutMs: Number(timeout.fields.callTimeout ?? DEFAULT_CALL_TIMEOUT_MS),
+    computedTimeout: timeout.computed[0],
+    routing,
+  };
+}
+
+/** For a keyword whose mistakes keep the package from running. */
+const MISTAKEN: Dispatch = { agentType: '', criteria: {}, envelope: { handler: '', outer: {}, inner: {} } };
+
+function refused(name: string, refusal: Problem): RefusedKeyword {
+  return { kind: 'refused', name, attributes: {}, refusal };
 }

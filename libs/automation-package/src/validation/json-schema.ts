@@ -5,7 +5,8 @@ import type { Control } from '../controls.ts';
 import type { Field, FieldTable } from '../fields.ts';
 import { PLAIN_TEXT_PLAN } from '../plain-text/plain-text-plans.ts';
 import { blocksOf } from '../plan.ts';
-import { KEYWORD_FIELDS, KEYWORD_TYPES, REFUSED_KEYWORD_TYPES } from '../reading/keywords.ts';
+import { KEYWORD_TYPES } from '../keyword-types/index.ts';
+import { COMPOSITE_FIELDS, fieldsOfType, KEYWORD_FIELDS, REFUSED_KEYWORD_TYPES } from '../reading/keywords.ts';
 import { OLD_BLOCKS } from '../reading/node-reader.ts';
 import { PARAMETER } from '../reading/parameters.ts';
 import { PLAN } from '../reading/plans.ts';
@@ -30,8 +31,8 @@ export function jsonSchema(): Schema {
   const plan = objectOf(PLAN, { root: oneKeyOf(byName(ROOT_CONTROLS)) });
   const timeout = mapValues(KEYWORD_FIELDS, fieldSchema);
   const keyword = oneKeyOf({
-    Node: objectOf(KEYWORD_TYPES.Node, timeout),
-    Composite: objectOf(KEYWORD_TYPES.Composite, { ...timeout, plan: { ...plan, required: ['root'] } }),
+    ...Object.fromEntries(KEYWORD_TYPES.map((type) => [type.name, objectOf(fieldsOfType(type), timeout)])),
+    Composite: objectOf(COMPOSITE_FIELDS, { ...timeout, plan: { ...plan, required: ['root'] } }),
     ...Object.fromEntries(
       REFUSED_KEYWORD_TYPES.map((type) => [type, { description: 'Stride does not run this type.' }]),
     ),

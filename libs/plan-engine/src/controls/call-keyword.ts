@@ -1,5 +1,5 @@
 import { describeMissingKeyword, findKeyword, NOT_REMOTE } from '@stride/automation-package';
-import type { CompositeKeyword, FieldsOf, NodeKeyword, NodeOf } from '@stride/automation-package';
+import type { AgentKeyword, CompositeKeyword, FieldsOf, NodeOf } from '@stride/automation-package';
 import { JsonView } from '@stride/expressions';
 import { describeError, InputError, technicalError } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
@@ -29,7 +29,7 @@ export async function runCallKeyword(fields: Fields, step: Step, node: NodeOf<'c
   const input = computeInputs(fields.inputs, step.context, true);
   const writing = execution.data.writing();
   if (writing) await writing;
-  const outcome = await (keyword.kind === 'node'
+  const outcome = await (keyword.kind === 'agent'
     ? callAgent(keyword, input, fields, step)
     : callComposite(keyword, input, step));
 
@@ -47,7 +47,7 @@ export async function runCallKeyword(fields: Fields, step: Step, node: NodeOf<'c
   return node.children.length > 0 ? worst(status, await runSteps(node.children, step.context, true)) : status;
 }
 
-function selectKeyword(fields: Fields, step: Step, node: NodeOf<'callKeyword'>): NodeKeyword | CompositeKeyword {
+function selectKeyword(fields: Fields, step: Step, node: NodeOf<'callKeyword'>): AgentKeyword | CompositeKeyword {
   const { execution, scope } = step.context;
   const selector = computeTexts(fields.keyword, step.context);
   const versions = shown(scope.get('keyword.active.versions') ?? '');
@@ -60,7 +60,7 @@ function selectKeyword(fields: Fields, step: Step, node: NodeOf<'callKeyword'>):
 }
 
 /** Throws the abort's reason if the call was never sent. */
-async function callAgent(keyword: NodeKeyword, input: JsonObject, fields: Fields, step: Step): Promise<Outcome> {
+async function callAgent(keyword: AgentKeyword, input: JsonObject, fields: Fields, step: Step): Promise<Outcome> {
   const { context } = step;
   if (!fields.remote) throw new InputError('NOT_REMOTE', NOT_REMOTE);
   const caller = ownSession(context)?.caller ?? context.execution.caller;

@@ -1,4 +1,4 @@
-import type { NodeKeyword } from '@stride/automation-package';
+import type { AgentKeyword } from '@stride/automation-package';
 import { AGENT_TYPE } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
 import type { KeywordRequest } from '../keyword-caller.ts';
@@ -10,7 +10,7 @@ export const ROUTE_TO = 'route_to_';
 const MAX_WAIT_UNDER_LOCK_MS = 60_000;
 
 export function requestFor(
-  declared: NodeKeyword,
+  declared: AgentKeyword,
   input: JsonObject,
   ownRouting: Record<string, string>,
   context: Context,

@@ -27,7 +27,7 @@ function reserveForFirstCall(node: PlanNode, context: Context): Promise<unknown>
   if (call?.control !== 'callKeyword' || !isSelector(call.fields.keyword) || !isSelector(call.fields.routing))
     return undefined;
   const keyword = findKeyword(execution.automationPackage, call, call.fields.keyword);
-  if (keyword?.kind !== 'node') return undefined;
+  if (keyword?.kind !== 'agent') return undefined;
   return session?.caller.reserve?.(
     requestFor({ ...keyword, computedTimeout: undefined }, {}, call.fields.routing, context),
   );
