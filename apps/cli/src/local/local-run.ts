@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import type { AutomationPackage, NodeKeyword } from '@stride/automation-package';
+import { filesOf } from '@stride/automation-package';
+import type { AgentKeyword, AutomationPackage, KeywordFile } from '@stride/automation-package';
 import type { GridExecution, Provisioning } from '@stride/grid';
 import type { FileVersion } from '@stride/protocol';
 import type { Terminal, TerminalReporter } from '@stride/reports';
@@ -26,7 +27,7 @@ interface Parts {
 interface ExecutionRequest {
   id: string;
   planName: string;
-  needed: NodeKeyword[];
+  needed: AgentKeyword[];
   signal: AbortSignal;
 }
 
@@ -73,13 +74,16 @@ export class LocalRun {
 
   async startExecution({ id, planName, needed, signal }: ExecutionRequest): Promise<GridExecution> {
     const agentIsReady = this.#agent.ensure() ?? this.#agent.check().then(() => this.#agent.ensure());
-    await unlessAborted(Promise.all([agentIsReady, ...needed.map((keyword) => this.#snapshot(keyword))]), signal);
+    await unlessAborted(
+      Promise.all([agentIsReady, ...needed.flatMap(filesOf).map((file) => this.#snapshot(file))]),
+      signal,
+    );
     const { grid } = await this.#embeddedGrid();
     return grid.startExecution({
       id,
       name: planName,
       provisioning: this.#provisioning(planName),
-      projectOf: (keyword) => this.#snapshot(keyword),
+      fileOf: (file) => this.#snapshot(file),
     });
   }
 
@@ -128,7 +132,7 @@ export class LocalRun {
     ));
   }
 
-  #snapshot({ project }: NodeKeyword): Promise<FileVersion> {
+  #snapshot({ path: project }: KeywordFile): Promise<FileVersion> {
     let snapshot = this.#snapshots.get(project);
     if (!snapshot) {
       const { automationPackage, slot, options, terminal } = this.#parts;
