@@ -30,7 +30,7 @@ const common = z.strictObject({
 export const COMPOSITE_FIELDS = common.extend({ plan: z.unknown().refine((plan) => plan !== undefined, 'is missing') });
 
 export function fieldsOfType({ fields }: KeywordType): typeof common {
-  return common.extend(fields);
+  return z.strictObject({ ...common.shape, ...fields });
 }
 
 /** Types of Step that need programs and handlers which are not public. */
