@@ -36,7 +36,10 @@ export function start(command, args, { cwd = ROOT, env = {}, ...options } = {}) 
   }
   function printed(pattern) {
     const describe = () => `${pattern} in:\n${run.output}`;
-    return until(() => run.output.match(pattern) ?? (run.code !== undefined && assert.fail(`It ended without ${describe()}`)), describe);
+    return until(
+      () => run.output.match(pattern) ?? (run.code !== undefined && assert.fail(`It ended without ${describe()}`)),
+      describe,
+    );
   }
   return run;
 }

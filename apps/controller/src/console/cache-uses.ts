@@ -5,7 +5,6 @@ import { every } from '@stride/system';
 import type { DataDirectory } from '../storage/data-directory.ts';
 import { readUnflushed, namesIn, writeWhole } from '../storage/files.ts';
 
-
 type Heard = Map<string, { header: unknown; atMs: number }>;
 
 const SHARE_EVERY_MS = 5_000;

@@ -202,4 +202,3 @@ export class RunStore {
     return path.join(this.#data.path('replicas', replicaId), ...names);
   }
 }
-
