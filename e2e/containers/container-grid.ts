@@ -112,7 +112,7 @@ export async function addClient(containers, environment, files = []) {
     async get(url, { from = cli, headers = {} } = {}) {
       const script = `fetch(process.argv[1], { headers: JSON.parse(process.argv[2]), signal: AbortSignal.timeout(2000) })
         .then(async (r) => ({ status: r.status, text: await r.text() }), (e) => ({ status: e.cause?.code ?? e.name }))
-        .then((answer) => console.log(JSON.stringify(answer)))`;
+        .then((answer) => process.stdout.write(JSON.stringify(answer), () => process.kill(process.pid)))`;
       return JSON.parse((await from.exec('node', '-e', script, url, JSON.stringify(headers))).stdout);
     },
   };

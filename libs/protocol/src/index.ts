@@ -7,3 +7,4 @@ export * from './registration.ts';
 export * from './suggest.ts';
 export * from './relaying.ts';
 export * from './cache-use.ts';
+export * from './regex-parts.ts';

@@ -1,4 +1,5 @@
 import { describeError, InputError } from './errors.ts';
+import { CLASSES, literal, matchInTime, tookTooLong } from './regex-parts.ts';
 
 export type Matcher = (text: string) => boolean;
 
@@ -10,7 +11,7 @@ export async function compileJavaPattern(pattern: string): Promise<Matcher> {
   try {
     const source = toCommonSyntax(pattern);
     // RE2 runs in linear time, and so has no lookaround or backreferences.
-    if (/\(\?<?[=!]|\\[1-9k]/.test(source)) return backtracking(source);
+    if (/\(\?<?[=!]|\\[1-9k]/.test(source)) return backtracking(pattern, source);
     const compiled = RE2JS.compile(source);
     return (text) => compiled.matches(text);
   } catch (cause) {
@@ -18,31 +19,16 @@ export async function compileJavaPattern(pattern: string): Promise<Matcher> {
   }
 }
 
-function backtracking(source: string): Matcher {
+function backtracking(pattern: string, source: string): Matcher {
   const [prefix = '', flags = ''] = /^\(\?([ims]+)\)/.exec(source) ?? [];
   const compiled = new RegExp(`(?:${source.slice(prefix.length)})(?![^])`, `${flags}uy`);
   return (text) => {
     compiled.lastIndex = 0;
-    return compiled.test(text);
+    const [isMatch] = matchInTime(() => compiled.test(text)) ?? [];
+    if (isMatch === undefined) throw new InputError('BAD_PATTERN', tookTooLong(pattern));
+    return isMatch;
   };
 }
-
-const NAMED_CLASSES: Record<string, string> = {
-  '\\p{Lower}': 'a-z',
-  '\\p{Upper}': 'A-Z',
-  '\\p{Alpha}': 'a-zA-Z',
-  '\\p{Digit}': '0-9',
-  '\\p{Alnum}': 'a-zA-Z0-9',
-  '\\p{XDigit}': '0-9a-fA-F',
-  '\\p{Punct}': '\\x21-\\x2f\\x3a-\\x40\\x5b-\\x60\\x7b-\\x7e',
-  '\\p{ASCII}': '\\x00-\\x7f',
-  '\\p{Print}': '\\x20-\\x7e',
-  '\\p{Graph}': '\\x21-\\x7e',
-  '\\p{Blank}': ' \\t',
-  '\\p{Space}': ' \\t-\\r',
-  '\\s': ' \\t-\\r',
-  '\\h': ' \\t\\xa0\u1680\u180e\u2000-\u200a\u202f\u205f\u3000',
-};
 
 /** Rewrites Java's own forms into ones that RE2 and JavaScript read alike, and refuses those they would misread. */
 function toCommonSyntax(pattern: string): string {
@@ -54,12 +40,8 @@ function toCommonSyntax(pattern: string): string {
     if (inClass && (part === '[' || part === '&&')) throw new Error('nested character classes are not supported');
     if (part === ']' && !inClass) return literal(part);
     if (part === '[' || part === ']') inClass = part === '[';
-    const members = NAMED_CLASSES[part];
+    const members = CLASSES.get(/^\\(?:p\{)?(\w+)/.exec(part)?.[1] ?? '');
     if (members) return inClass ? members : `[${members}]`;
     return /^\\[^a-zA-Z0-9]$/.test(part) ? literal(part.slice(1)) : part;
   });
-}
-
-function literal(text: string): string {
-  return text.replace(/[ -/:-@[-`{-~]/g, (character) => `\\x${character.charCodeAt(0).toString(16)}`);
 }

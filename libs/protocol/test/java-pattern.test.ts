@@ -44,3 +44,9 @@ test('any quoted text matches itself and nothing longer, in both engines', async
     { seed: 1, numRuns: 300 },
   );
 });
+
+test('a pattern that needs backtracking is stopped when it runs away', async () => {
+  const matches = await compileJavaPattern('(?=a)(a+)+');
+  expect(matches('aaa')).toBe(true);
+  expect(() => matches(`${'a'.repeat(60)}!`)).toThrow("The pattern '(?=a)(a+)+' was stopped");
+});

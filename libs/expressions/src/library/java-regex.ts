@@ -1,8 +1,6 @@
-import { createContext, Script } from 'node:vm';
-import type { Context } from 'node:vm';
-import { describeError, isObject } from '@stride/protocol';
+import { CLASSES, describeError, LINE_ENDS, literal, matchInTime, tookTooLong } from '@stride/protocol';
 import { Fault, refusal } from '../errors.ts';
-import { checkCount, LONGEST_MATCH_MS, spend } from '../limits.ts';
+import { checkCount, spend } from '../limits.ts';
 
 const compiled = new Map<string, JavaRegex>();
 const MOST_KEPT = 1000;
@@ -63,30 +61,12 @@ export class JavaRegex {
   #limited<Result>(text: string, match: () => Result): Result {
     spend(text.length <= this.#safeLength ? 100 : Infinity);
     if (text.length <= this.#safeLength) return match();
-    let outcome: [Result] | undefined;
-    try {
-      runWithTimeLimit(() => (outcome = [match()]));
-    } catch (error) {
-      // It comes from the script's own context, so it is no `Error` of this one.
-      if (!isObject(error) || error.code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-    }
+    const outcome = matchInTime(match);
     if (outcome) return outcome[0];
-    throw refusal(
-      `The pattern '${this.pattern}' was stopped after ${LONGEST_MATCH_MS / 1000} s. Avoid repeats within repeats, such as (a+)+.`,
-    );
+    throw refusal(tookTooLong(this.pattern));
   }
 }
 
-let watchdog: { script: Script; context: Context } | undefined;
-
-/** A script's timeout is Node's one way to interrupt a match. This fixed line is all that the script ever holds. */
-function runWithTimeLimit(task: () => void): void {
-  watchdog ??= { script: new Script('task()'), context: createContext() };
-  watchdog.context.task = task;
-  watchdog.script.runInContext(watchdog.context, { timeout: LONGEST_MATCH_MS });
-}
-
-const LINE_ENDS = '\\n\\r\\x85\\u2028\\u2029';
 const LAST_LINE_END = `(?=(?:\\r\\n|[${LINE_ENDS}])?(?![^]))(?<!\\r(?=\\n))`;
 const ANCHORS = new Map([
   ['\\A', '(?<![^])'],
@@ -97,26 +77,6 @@ const ANCHORS = new Map([
   ['.', `[^${LINE_ENDS}]`],
   ['\\S', '[^ \\t-\\r]'],
 ]);
-const CLASSES = new Map(
-  Object.entries({
-    Lower: 'a-z',
-    Upper: 'A-Z',
-    Alpha: 'a-zA-Z',
-    Digit: '0-9',
-    Alnum: 'a-zA-Z0-9',
-    XDigit: '0-9a-fA-F',
-    Punct: '\\x21-\\x2f\\x3a-\\x40\\x5b-\\x60\\x7b-\\x7e',
-    ASCII: '\\x00-\\x7f',
-    Print: '\\x20-\\x7e',
-    Graph: '\\x21-\\x7e',
-    Cntrl: '\\x00-\\x1f\\x7f',
-    Blank: ' \\t',
-    Space: ' \\t-\\r',
-    s: ' \\t-\\r',
-    h: ' \\t\\xa0\\u1680\\u180e\\u2000-\\u200a\\u202f\\u205f\\u3000',
-    v: `\\v\\f${LINE_ENDS}`,
-  }),
-);
 const PARTS =
   /\\Q(.*?)(?:\\E|$)|\\[pP]\{\w+\}|\\[dwsDWSh]-?|\\.|\{\d+(?:,\d*)?\}\+?|[*+?]\+|\(\?[>a-zA-Z-]|&&|\[\^?\]?|[^]/gs;
 
@@ -151,8 +111,4 @@ function translate(pattern: string, start: number, flags: string): string {
     if (part === '$' && flags.includes('m')) return `(?:(?![^${LINE_ENDS}])(?<!\\r(?=\\n)))`;
     return (ANCHORS.get(part) ?? part) + hyphen;
   });
-}
-
-function literal(text: string): string {
-  return text.replace(/[ -/:-@[-`{-~]/g, (character) => `\\x${character.charCodeAt(0).toString(16)}`);
 }
