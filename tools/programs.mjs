@@ -1,5 +1,6 @@
 // Installs the programs that tests need, if they are missing: `node tools/programs.mjs redis-server`.
 import { spawnSync } from 'node:child_process';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { run } from './dependencies.mjs';
 
@@ -11,6 +12,9 @@ const PACKAGES = {
   iptables: { apt: 'iptables' },
   ip: { apt: 'iproute2' },
   tini: { apt: 'tini' },
+  java: { apt: 'default-jre-headless', brew: 'openjdk' },
+  mvn: { apt: 'maven', brew: 'maven' },
+  unzip: { apt: 'unzip', brew: 'unzip' },
   openssl: { apt: 'openssl' },
 };
 
@@ -34,6 +38,18 @@ export function ensurePrograms(programs) {
     console.error(`Install ${missing.join(', ')}, and run the tests again.`);
     process.exit(1);
   }
+}
+
+/** Installs a program that Debian lacks into a folder of its own, and returns its path. */
+export function installFromConda(name, prefix) {
+  const conda = ['micromamba', 'mamba', 'conda'].find(locate);
+  if (!conda) {
+    console.error(`The tests need ${name}. Install it, or micromamba, from which they get it.`);
+    process.exit(1);
+  }
+  console.log(`The tests need ${name}. Installing.`);
+  run(conda, ['create', '--quiet', '--yes', '--prefix', prefix, '--channel=conda-forge', name]);
+  return path.join(prefix, 'bin', name);
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) ensurePrograms(process.argv.slice(2));

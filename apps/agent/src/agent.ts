@@ -25,6 +25,7 @@ import { JVM_KEYS } from './settings.ts';
 import type { AgentSettings } from './settings.ts';
 import { addTokenRoutes } from './token-routes.ts';
 import { Tokens } from './tokens.ts';
+import { InstalledTools } from './tools/installed-tools.ts';
 import { keywordEnvironment } from './workers/environment.ts';
 import { WorkerPool } from './workers/worker-pool.ts';
 
@@ -49,6 +50,7 @@ export class Agent {
   readonly #parts: Parts;
   readonly #projects: ProjectStore;
   readonly #workers: WorkerPool;
+  readonly #tools: InstalledTools;
   readonly #tokens: Tokens;
   readonly #link: GridLink;
   readonly #dismissReaper = startReaper(fileURLToPath(new URL('reaper.cjs', import.meta.url)));
@@ -95,7 +97,8 @@ export class Agent {
       projects: this.#projects,
       onShutdownRequest: () => void this.drainAndStop(),
     });
-    this.#tokens = new Tokens(agentId, this.#workers, parts);
+    this.#tools = new InstalledTools(parts, this.#projects);
+    this.#tokens = new Tokens(agentId, this.#workers, this.#tools, parts);
     this.#link = new GridLink(agentId, this.#tokens.descriptions, parts);
   }
 
@@ -157,6 +160,7 @@ export class Agent {
     const limitMs = this.#hurry.signal.aborted ? HURRIED_CLOSE_MS : LAST_REPLIES_MS;
     await Promise.all([
       this.#workers.close(),
+      this.#tools.close(),
       closeServer(server, limitMs).then(() => this.#connection?.close?.(limitMs)),
       client.close(),
     ]);

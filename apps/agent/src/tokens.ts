@@ -4,6 +4,7 @@ import type { Registration } from '@stride/protocol';
 import type { Logger } from '@stride/service';
 import { Token } from './sessions/token.ts';
 import type { AgentSettings } from './settings.ts';
+import type { InstalledTools } from './tools/installed-tools.ts';
 import type { WorkerPool } from './workers/worker-pool.ts';
 
 /** All tokens of the agent. Their ids are new at every start, and cannot be guessed. */
@@ -13,7 +14,12 @@ export class Tokens {
   readonly #byId = new Map<string, Token>();
   #isAccepting = true;
 
-  constructor(agentId: string, workers: WorkerPool, { settings, logger }: { settings: AgentSettings; logger: Logger }) {
+  constructor(
+    agentId: string,
+    workers: WorkerPool,
+    tools: InstalledTools,
+    { settings, logger }: { settings: AgentSettings; logger: Logger },
+  ) {
     for (const { capacity, tokenConf } of settings.tokenGroups) {
       const patterns = Object.entries(tokenConf.selectionPatterns);
       const selectionPatterns = Object.fromEntries(
@@ -21,11 +27,12 @@ export class Tokens {
       );
       const context = {
         workers,
+        tools,
         logger,
         properties: { ...settings.properties, ...tokenConf.properties },
         callTimeoutOffsetMs: settings.agentForker.callTimeoutOffsetMs,
       };
-      const attributes = { ...tokenConf.attributes, [AGENT_TYPE]: NODE_AGENT };
+      const attributes = { ...tools.attributes, ...tokenConf.attributes, [AGENT_TYPE]: NODE_AGENT };
       for (let count = 0; count < capacity; count++) {
         const id = randomUUID();
         this.#byId.set(id, new Token(context));

@@ -20,8 +20,13 @@ interface Parts {
   env: NodeJS.ProcessEnv;
 }
 
-/** Puts a downloaded project into an empty directory. */
-export async function unpackProject(download: Lease<Download>, directory: string, { settings }: Parts): Promise<void> {
+/** Puts a downloaded project into an empty directory. One that was zipped with a folder around it loses that, unless `asItIs`. */
+export async function unpackProject(
+  download: Lease<Download>,
+  directory: string,
+  { settings }: Parts,
+  asItIs = false,
+): Promise<void> {
   const file = path.join(download.directory, DOWNLOADED_FILE);
   if (!download.meta.isArchive) return placeLoneFile(file, download.meta.name, directory);
   const { maxUnpackedSizeMb, maxUnpackedEntries } = settings.fileManagerConfiguration;
@@ -29,7 +34,7 @@ export async function unpackProject(download: Lease<Download>, directory: string
   try {
     await unzip(file, directory, {
       limits: { maxBytes: maxUnpackedSizeMb * 2 ** 20, maxEntries: maxUnpackedEntries, hint },
-      marksRoot: (name) => name === 'package.json' || name === 'keywords',
+      marksRoot: (name) => asItIs || name === 'package.json' || name === 'keywords',
     });
   } catch (error) {
     // The damage may have happened on the way or on our disk, so the next call downloads it again.

@@ -67,6 +67,7 @@ interface DependenciesMeta {
 
 /** Installed and compiled files fit one Node.js only. Raise the first number when preparing changes its result. */
 const RUNTIME = [1, process.versions.modules, process.platform, process.arch].join('-');
+const AS_IT_IS = 'as-it-is';
 const INSTALLING = 'preparing the keyword project (unpacking and npm install)';
 
 /** Downloads, unpacks, installs and compiles each project once for each content, whatever ids it arrives under. */
@@ -112,6 +113,23 @@ export class ProjectStore {
     } finally {
       for (const lease of held) lease.release();
     }
+  }
+
+  /** A folder that is no npm project, so nothing is installed or compiled. */
+  async openFolder(file: FileVersion): Promise<OpenProject> {
+    const alias = JSON.stringify([file.fileId, file.version, AS_IT_IS]);
+    let folder = await this.#projects.find(alias);
+    if (!folder) {
+      const downloaded = await this.#download(file);
+      folder = await this.#projects
+        .acquire(`${downloaded.meta.sha256}-${AS_IT_IS}`, async (directory) => {
+          await unpackProject(downloaded, directory, this.#parts, true);
+          return { name: downloaded.meta.name, keywordDirectory: '', warnings: [] };
+        })
+        .finally(() => downloaded.release());
+      folder.lease.alias(alias);
+    }
+    return this.#opened(folder, undefined);
   }
 
   cancelPreparations(): void {

@@ -1,7 +1,7 @@
 import { afterOutput, errorReply, withAttachments } from '@stride/keyword-runtime';
-import type { CallMessage, WorkerCall } from '@stride/keyword-runtime';
+import type { CallMessage } from '@stride/keyword-runtime';
 import { ATTACH_OUTPUT, DEFAULT_CALL_TIMEOUT_MS, logAttachment, PREPARE_TIMEOUT } from '@stride/protocol';
-import type { CallRequest } from '@stride/protocol';
+import type { Attachment, CallRequest } from '@stride/protocol';
 import type { Logger } from '@stride/service';
 import { after, deferred } from '@stride/system';
 import type { BoundedText } from '@stride/system';
@@ -27,6 +27,8 @@ interface Context {
 export class RunningCall {
   readonly message: Omit<CallMessage, 'session'>;
   readonly warnings: string[] = [];
+  /** Logs that are read when the call is answered, however it ends. */
+  readonly logs: (() => Attachment)[] = [];
   installLog: string | undefined;
   /** What the keyword's process has printed. */
   output: BoundedText | undefined;
@@ -74,8 +76,16 @@ export class RunningCall {
     return value === 'true' || value === true;
   }
 
+  textProperty(name: string): string | undefined {
+    const value = this.message.properties[name];
+    return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+  }
+
   /** Hands the call to its keyword, through `send`. */
-  start(send: (message: RunningCall['message']) => WorkerCall, place: { delayNote: string }): WorkerCall {
+  start<Running extends { output: BoundedText }>(
+    send: (message: RunningCall['message']) => Running,
+    place: { delayNote: string },
+  ): Running {
     if (this.#hasOwnPrepareTime) {
       this.#cancelTimer();
       this.#cancelTimer = this.#armTimer(this.#timeoutMs);
@@ -103,9 +113,11 @@ export class RunningCall {
     const isLogged = this.#logger.isLevelEnabled('debug');
     const withPrinted = this.isSwitchedOn(ATTACH_OUTPUT);
     const needsOutput = withLogs || withPrinted || isLogged;
+    const logs = this.logs.map((read) => read());
     const send = () => {
       const output = needsOutput ? this.output?.toString() : undefined;
       const attachments = [
+        ...logs,
         ...(this.warnings.length > 0 ? [logAttachment('warnings', this.warnings.join('\n'))] : []),
         ...(withLogs && this.installLog !== undefined ? [logAttachment('install', this.installLog)] : []),
         ...(output !== undefined && (withLogs || (withPrinted && output)) ? [logAttachment('process', output)] : []),

@@ -80,7 +80,7 @@ export class Session {
 
   #requestSeat(key: string, project: FileVersion, call: RunningCall): Arrival {
     const progress = { activity: 'preparing the keyword project' };
-    const executionId = this.#isReserved ? undefined : textProperty(call, EXECUTION_ID);
+    const executionId = this.#isReserved ? undefined : call.textProperty(EXECUTION_ID);
     const seat = this.#workers
       .takeSeat({ project, install: !call.isSwitchedOn('skipNpmInstall'), progress, executionId })
       .then((taken) => {
@@ -106,13 +106,8 @@ export class Session {
 }
 
 function projectOf(call: RunningCall): FileVersion | undefined {
-  const [fileId, version] = [textProperty(call, PROJECT_ID), textProperty(call, PROJECT_VERSION)];
+  const [fileId, version] = [call.textProperty(PROJECT_ID), call.textProperty(PROJECT_VERSION)];
   if (fileId && version) return { fileId, version };
   call.fail(`The call names no keyword project: its property '${fileId ? PROJECT_VERSION : PROJECT_ID}' is missing.`);
   return undefined;
-}
-
-function textProperty({ message }: RunningCall, name: string): string | undefined {
-  const value = message.properties[name];
-  return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
 }

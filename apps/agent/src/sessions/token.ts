@@ -1,6 +1,8 @@
 import { describeError } from '@stride/protocol';
 import type { CallRequest } from '@stride/protocol';
 import type { Logger } from '@stride/service';
+import { TOOL_CALL } from '@stride/tool-keywords';
+import type { InstalledTools } from '../tools/installed-tools.ts';
 import type { WorkerPool } from '../workers/worker-pool.ts';
 import { RunningCall } from './running-call.ts';
 import type { Answer } from './running-call.ts';
@@ -8,6 +10,7 @@ import { Session } from './session.ts';
 
 export interface TokenContext {
   workers: WorkerPool;
+  tools: InstalledTools;
   logger: Logger;
   /** Those of the agent and of the token's group. They beat the call's own. */
   properties: Record<string, unknown>;
@@ -87,7 +90,8 @@ export class Token {
     if (previous) await previous;
     const session = reserved ?? new Session(this.#context.workers, { isReserved: false });
     try {
-      if (!call.isAnswered) await session.run(call);
+      const runner = call.textProperty(TOOL_CALL.type) === undefined ? session : this.#context.tools;
+      if (!call.isAnswered) await runner.run(call);
     } catch (error) {
       this.#context.logger.error({ err: error }, 'A call failed in the agent itself.');
       call.fail(`Unexpected error while executing keyword: ${describeError(error)}`);

@@ -27,7 +27,7 @@ export interface WorkerCall {
   output: BoundedText;
 }
 
-const OUTPUT_BYTES_PER_CALL = 256 * 1024;
+export const OUTPUT_BYTES_PER_CALL = 256 * 1024;
 /** Every bundle sits in one folder, beside the worker. */
 const WORKER_SCRIPT = fileURLToPath(new URL('worker.cjs', import.meta.url));
 
