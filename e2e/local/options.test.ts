@@ -97,7 +97,7 @@ test.for([
     ['ap', 'execute', '--local', '--localAgentMaxTokens=0'],
     "localAgentMaxTokens must be a whole number from 1 to 10000, but the command line gives '0'",
   ],
-  [['ap', 'execute', '--local', '-l', 'library.jar'], 'The option library is not supported'],
+  [['ap', 'execute', '--local', '-l', 'library.jar'], 'library.jar does not exist'],
   [['ap', 'execute', '--local', '-ep', 'novalue'], 'Write name=value'],
   [['ap', 'execute', '--local', '-p', 'nowhere'], 'nowhere does not exist'],
   [['ap', 'execute', '--local', '-p', 'project'], "write one with 'stride init'"],

@@ -129,7 +129,7 @@ test('nested sessions that can never get a token fail instead of hanging', async
   );
   const run = await user.execute(['--localAgentMaxTokens=1']);
   expect(run.stdout).toContain(
-    'No token can become free: all 1 are held by sessions that wait for a session inside them. Raise --localAgentMaxTokens.',
+    'No token can become free: all 1 are held by sessions that are waiting for another token. Raise --localAgentMaxTokens.',
   );
   expect(run.stdout).toMatch(/^TECHNICAL_ERROR Nested.*^TECHNICAL_ERROR Many.*^PASSED Next/ms);
   expect((await user.execute(['--localAgentMaxTokens=4'])).code).toBe(0);
@@ -154,7 +154,7 @@ test('routing is ignored, with one warning for each set of criteria', async ({ u
   user.write(packageOf({ Plan: testCase(routed, routed) }));
   expect(await user.execute()).toMatchObject({
     code: 0,
-    stderr: 'Warning: A local run has one agent, so this routing is ignored: os=windows.\n',
+    stderr: 'Warning: A local run has one agent of each type, so this routing is ignored: os=windows.\n',
   });
 });
 

@@ -29,7 +29,6 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
 
   const ap = program.command('ap').description('work with automation packages');
   add(ap, 'execute', "run a package's plans, here or on a controller", async (options) => {
-    options.refuse('library');
     if (options.flag('local')) return (await import('./local/execute-local.ts')).executeLocally(options, terminal);
     if (options.text('stepUrl')) return (await import('./remote/execute-remote.ts')).executeRemotely(options, terminal);
     throw new InputError('BAD_USAGE', 'Say where to run the package.', {

@@ -53,6 +53,7 @@ export const controllerSettings = z
     reserveTimeoutMs: wholeNumber(1).default(10_000),
     releaseTimeoutMs: wholeNumber(1).default(60_000),
     allowInvalidAgentCertificates: flag.default(false),
+    stepHome: text.optional(),
     maxUploadSizeMb: amount.default(2_048),
     quotas: z
       .strictObject({

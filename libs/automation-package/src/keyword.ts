@@ -12,6 +12,10 @@ interface Named {
 export interface KeywordFile {
   /** From the package's root. An absolute path is no part of the package, so `.apignore` does not apply to it. */
   path: string;
+  /** It travels as one archive with the ending of this name, also if it is a folder. */
+  packedAs?: string;
+  /** The path names a part of a Step installation instead. */
+  isOfStep?: boolean;
 }
 
 /** A file travels as the two properties `<name>.id` and `<name>.version`. */

@@ -1,8 +1,13 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { text, throwIfAny } from '@stride/config';
-import type { Problem } from '@stride/config';
+import type { Path, Problem, Source } from '@stride/config';
 import type { AutomationPackage } from './automation-package.ts';
+import type { Declared } from './java/annotated.ts';
+import { scanClassPath } from './java/class-path.ts';
+import type { ClassPath } from './java/class-path.ts';
+import { readClasses } from './java/declarations.ts';
+import type { Library } from './java/declarations.ts';
 import type { Keyword } from './keyword.ts';
 import type { Plan } from './plan.ts';
 import { readPackageFiles } from './reading/fragments.ts';
@@ -20,13 +25,23 @@ export const DESCRIPTOR_NAMES = ['automation-package.yml', 'automation-package.y
 
 const packageName = text.refine((name) => name.trim() && !/['\\]/.test(name), "must not be blank, or hold ' or \\");
 
+export interface LoadOptions {
+  library?: Library | undefined;
+  /** What the package was unpacked from. */
+  archive?: { file: string; classPath: ClassPath };
+}
+
 export function findDescriptor(root: string): string | undefined {
   return DESCRIPTOR_NAMES.map((name) => path.join(root, name)).find((file) => existsSync(file));
 }
 
 /** Reads the package around a descriptor, and throws all of its mistakes at once. They name the file as `shownAs`. */
-export async function loadPackage(descriptor: string, shownAs: string): Promise<AutomationPackage> {
-  const { automationPackage, problems } = await readPackage(descriptor, shownAs);
+export async function loadPackage(
+  descriptor: string,
+  shownAs: string,
+  options?: LoadOptions,
+): Promise<AutomationPackage> {
+  const { automationPackage, problems } = await readPackage(descriptor, shownAs, options);
   throwIfAny(problems);
   return automationPackage;
 }
@@ -35,17 +50,23 @@ export async function loadPackage(descriptor: string, shownAs: string): Promise<
 export async function readPackage(
   descriptor: string,
   shownAs: string,
+  { library, archive }: LoadOptions = {},
 ): Promise<{ automationPackage: AutomationPackage; problems: Problem[]; reading: Reading }> {
   const root = path.dirname(descriptor);
-  const reading = new Reading({ root, isIgnored: await readIgnoreFile(root) }, path.dirname(shownAs));
+  const [shownRoot, isIgnored] = [path.dirname(shownAs), await readIgnoreFile(root)];
+  const reading = new Reading({ root, isIgnored, archive: archive?.file }, shownRoot);
   const files = readPackageFiles(reading, path.basename(descriptor));
   await reading.loadParserFor(files.map(({ data }) => data));
   // Parameters come first, so that what is protected is known before any node is named.
   const parameters = files.flatMap(({ source, data }) =>
     itemsOf(source, data.parameters, ['parameters']).flatMap((item) => readParameter(reading, source, ...item) ?? []),
   );
-  const keywords = readKeywords(reading, files);
-  const plans: Plan[][] = [];
+  // A plan file that runs by itself may lie in any folder.
+  const isFolder = !archive && DESCRIPTOR_NAMES.includes(path.basename(descriptor));
+  const classPath = isFolder ? await scanClassPath(root, shownRoot, isIgnored) : archive?.classPath;
+  const annotated = await readClasses(reading, { classPath, shownAs: shownRoot }, library);
+  const keywords = readKeywords(reading, files, annotated);
+  const plans = [annotated.plans];
   for (const file of files) plans.push(await readPlans(reading, file));
   const schedules = files.flatMap(({ source, data }) =>
     itemsOf(source, data.schedules, ['schedules']).flatMap((item) => readSchedule(source, ...item) ?? []),
@@ -84,14 +105,17 @@ function nameOf({ source, data, isPlan }: PackageFile): string {
   return (isPlan ? text.safeParse(name).data : source.check(packageName, name, ['name'])) ?? '';
 }
 
-function readKeywords(reading: Reading, files: PackageFile[]): Map<string, Keyword> {
+function readKeywords(reading: Reading, files: PackageFile[], annotated: Declared): Map<string, Keyword> {
   const keywords = new Map<string, Keyword>();
+  const add = (keyword: Keyword, source: Source, at: Path) => {
+    if (keywords.has(keyword.name)) source.warn(at, `'${keyword.name}' is declared again; the first is used.`);
+    else keywords.set(keyword.name, keyword);
+  };
+  for (const { keyword, source } of annotated.keywords) add(keyword, source, []);
   for (const { source, data } of files) {
     for (const [value, at] of itemsOf(source, data.keywords, ['keywords'])) {
       const keyword = readKeyword(value, { reading, source, path: at, dialect: dialectOf(data) });
-      if (!keyword) continue;
-      if (keywords.has(keyword.name)) source.warn(at, `'${keyword.name}' is declared again; the first is used.`);
-      else keywords.set(keyword.name, keyword);
+      if (keyword) add(keyword, source, at);
     }
   }
   return keywords;

@@ -57,7 +57,9 @@ export function describeMissingKeyword(
   if (Object.keys(selector).length === 0) return 'The call names no keyword.';
   const names = visibleKeywords(automationPackage, call).map(({ name }) => name);
   const message = describeMissing('declares no keyword', selector, names, 'declared keywords');
-  return names.length > 0 ? message : `${message} List them under 'keywords': Java annotations are not read.`;
+  return names.length > 0
+    ? message
+    : `${message} List them under 'keywords'. For those that @Keyword declares, the package is the built jar.`;
 }
 
 export function describeMissingPlan({ plansByName }: AutomationPackage, selector: Selector): string {

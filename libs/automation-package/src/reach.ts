@@ -12,6 +12,11 @@ export function neededKeywords(automationPackage: AutomationPackage, ...plans: P
   return [...reachOf(automationPackage, plans).keywords];
 }
 
+/** Those of the needed keywords that the plans call by name. */
+export function calledKeywords(automationPackage: AutomationPackage, ...plans: Plan[]): AgentKeyword[] {
+  return [...reachOf(automationPackage, plans).called];
+}
+
 /**
  * Follows the calls of plans to other plans and keywords. What is only reached through a computed name is no reason to
  * refuse them: it fails when it is called.
@@ -19,8 +24,9 @@ export function neededKeywords(automationPackage: AutomationPackage, ...plans: P
 export function reachOf(
   automationPackage: AutomationPackage,
   plans: readonly Plan[],
-): { keywords: Set<AgentKeyword>; refusals: Problem[] } {
+): { keywords: Set<AgentKeyword>; called: Set<AgentKeyword>; refusals: Problem[] } {
   const keywords = new Set<AgentKeyword>();
+  const called = new Set<AgentKeyword>();
   const refusals = new Set<Problem>();
   const named = new Set(plans);
   const possible = new Set<Plan>();
@@ -44,6 +50,7 @@ export function reachOf(
         if (callee && callee.kind === 'composite') (isNamed ? named : possible).add(callee.plan);
         if (callee && callee.kind === 'agent') {
           keywords.add(callee);
+          if (isNamed) called.add(callee);
           if (!node.fields.remote) refuse({ ...node.position, message: NOT_REMOTE });
         }
         // Among the keywords of a plain-text file, a variable can choose another version.
@@ -60,5 +67,5 @@ export function reachOf(
   // Both sets grow while they are read.
   for (const plan of named) follow(plan, true);
   for (const plan of possible) if (!named.has(plan)) follow(plan, false);
-  return { keywords, refusals: [...refusals] };
+  return { keywords, called, refusals: [...refusals] };
 }

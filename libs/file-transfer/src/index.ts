@@ -6,4 +6,6 @@ export * from './incoming-file.ts';
 export * from './save-stream.ts';
 export * from './send-file.ts';
 export * from './unzip.ts';
+export { withZip } from './zip-reader.ts';
+export type { Member } from './zip-reader.ts';
 export * from './zip.ts';

@@ -28,7 +28,11 @@ export async function checkZip(file: string): Promise<void> {
 export function unzip(
   file: string,
   directory: string,
-  { limits, marksRoot }: { limits: UnzipLimits; marksRoot: (name: string) => boolean },
+  {
+    limits,
+    marksRoot,
+    skip,
+  }: { limits: UnzipLimits; marksRoot: (name: string) => boolean; skip?: (name: string) => boolean },
 ): Promise<void> {
   return withZip(file, async (zip) => {
     const members = unwrap(await checkedMembers(zip, limits), marksRoot);
@@ -41,6 +45,7 @@ export function unzip(
     const breathe = timeSlicer();
     for (const member of members) {
       const { name, mode, size } = member;
+      if (skip?.(name)) continue;
       await breathe();
       const target = path.join(directory, name);
       makeDirectory(name.endsWith('/') ? target : path.dirname(target));

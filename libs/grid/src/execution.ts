@@ -1,6 +1,6 @@
 import type { AgentKeyword, Envelope } from '@stride/automation-package';
 import type { KeywordCaller, KeywordRequest, KeywordSession } from '@stride/plan-engine';
-import { AGENT_TYPE, describeError, errorCode, StrideError } from '@stride/protocol';
+import { AGENT_TYPE, agentTypeOf, describeError, errorCode, StrideError } from '@stride/protocol';
 import type { AgentRef, KeywordOutput } from '@stride/protocol';
 import { pause } from '@stride/system';
 import { LEASED_OWNER_FIELD, score } from '@stride/tokens';
@@ -17,10 +17,14 @@ import type { Holder } from './token-holders.ts';
 export interface Provisioning {
   busyTimeoutMs: number;
   noMatchTimeoutMs: number;
-  /** How many tokens the execution can ever have, and what to do when that is too few. */
+  /** How many tokens of one agent type the execution can ever have, and what to do when that is too few. */
   capacity?: { tokens: number; hint: string };
   /** Resolves when an agent for this keyword is there to ask, starting one if need be. */
-  ensureAgent?: (signal: AbortSignal | undefined, keyword: AgentKeyword) => Promise<void> | undefined;
+  ensureAgent?: (
+    signal: AbortSignal | undefined,
+    keyword: AgentKeyword,
+    agentType: string,
+  ) => Promise<void> | undefined;
   /** Called when an agent gave no answer. Resolves once it has been found well, or dropped. */
   checkAgent?: (agent: AgentRef) => Promise<void>;
   /** The routing criteria that apply to these agents. */
@@ -123,7 +127,7 @@ export class GridExecution implements KeywordCaller {
           if (errorCode(cause) === 'AGENT_SILENT') this.#toTellOfEnd.add(token.agent);
           throw new StrideError('RESERVE_REFUSED', describeError(cause), { cause });
         });
-        this.#holders.took(holder);
+        this.#holders.took(holder, agentTypeOf(request.keyword, request.routing));
         return token;
       });
     };
@@ -161,7 +165,7 @@ export class GridExecution implements KeywordCaller {
     ) {
       let grant: Grant | undefined;
       try {
-        await ensureAgent?.(request.signal, request.keyword);
+        await ensureAgent?.(request.signal, request.keyword, agentTypeOf(request.keyword, request.routing));
         grant = await this.#select(request, holder);
         return await use({ grant, agent: this.#grid.clientFor(grant.agent), isReserved: holder !== undefined });
       } catch (error) {
@@ -180,17 +184,21 @@ export class GridExecution implements KeywordCaller {
     const { busyTimeoutMs, noMatchTimeoutMs } = this.#options.provisioning;
     const { attributes, criteria } = this.#wanted(request);
     const startMs = performance.now();
-    const grant = await this.#holders.waitFor(holder, request.signal, (signal, onWait) =>
-      this.#grid.pool.select({
-        attributes,
-        criteria,
-        owner: this.#owner,
-        isLeased: true,
-        busyTimeoutMs: Number.isFinite(busyTimeoutMs) ? busyTimeoutMs : (request.maxWaitMs ?? busyTimeoutMs),
-        noMatchTimeoutMs,
-        signal,
-        onWait,
-      }),
+    const grant = await this.#holders.waitFor(
+      holder,
+      agentTypeOf(request.keyword, request.routing),
+      request.signal,
+      (signal, onWait) =>
+        this.#grid.pool.select({
+          attributes,
+          criteria,
+          owner: this.#owner,
+          isLeased: true,
+          busyTimeoutMs: Number.isFinite(busyTimeoutMs) ? busyTimeoutMs : (request.maxWaitMs ?? busyTimeoutMs),
+          noMatchTimeoutMs,
+          signal,
+          onWait,
+        }),
     );
     this.#grid.emit('granted', performance.now() - startMs);
     return grant;
@@ -198,7 +206,11 @@ export class GridExecution implements KeywordCaller {
 
   #wanted({ keyword, routing }: KeywordRequest): Wanted {
     const applicable = this.#options.provisioning.applicable?.(routing) ?? routing;
-    const patterns = Object.entries({ [AGENT_TYPE]: keyword.agentType, ...keyword.criteria, ...applicable });
+    const patterns = Object.entries({
+      [AGENT_TYPE]: agentTypeOf(keyword, routing),
+      ...keyword.criteria,
+      ...applicable,
+    });
     return {
       attributes: { $tokenPartition: this.#options.id },
       criteria: Object.fromEntries(

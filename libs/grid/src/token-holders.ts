@@ -4,13 +4,14 @@ import type { Provisioning } from './execution.ts';
 /** A session. It cannot end before the sessions inside it have. */
 export interface Holder {
   parent: Holder | undefined;
-  tokens: number;
-  /** How many requests of this session, or of sessions inside it, wait for a token. */
-  waitingBelow: number;
+  /** The agent type of each token that it holds. */
+  tokens: string[];
+  /** The agent type of each request that waits, in this session or in a session inside it. */
+  awaited: string[];
 }
 
 /**
- * Finds the wait that can never end: every token is held by a session that is itself waiting, through the sessions
+ * Finds the wait that can never end: every token of an agent type is held by a session that is itself waiting, through the sessions
  * inside it, for another token. One of the waiting calls is then failed, which lets the rest go on.
  */
 export class TokenHolders {
@@ -23,11 +24,11 @@ export class TokenHolders {
   }
 
   open(parent: Holder | undefined): Holder {
-    return { parent, tokens: 0, waitingBelow: 0 };
+    return { parent, tokens: [], awaited: [] };
   }
 
-  took(holder: Holder): void {
-    holder.tokens++;
+  took(holder: Holder, agentType: string): void {
+    holder.tokens.push(agentType);
     this.#holding.add(holder);
   }
 
@@ -38,11 +39,12 @@ export class TokenHolders {
   /** Runs `select`, which reports through `onWait` that it has to wait, and ends when its signal aborts. */
   async waitFor<Value>(
     holder: Holder | undefined,
+    agentType: string,
     signal: AbortSignal | undefined,
     select: (signal: AbortSignal | undefined, onWait: () => void) => Promise<Value>,
   ): Promise<Value> {
     // A request with no token above it holds nobody up.
-    if (!holder || !lineOf(holder).some(({ tokens }) => tokens > 0))
+    if (!holder || !lineOf(holder).some(({ tokens }) => tokens.length > 0))
       return select(signal, () => this.#provisioning.onWait?.());
     signal?.throwIfAborted();
     const controller = new AbortController();
@@ -52,26 +54,34 @@ export class TokenHolders {
       return await select(controller.signal, () => {
         this.#provisioning.onWait?.();
         this.#waiting.set(controller, holder);
-        for (const session of lineOf(holder)) session.waitingBelow++;
-        if (this.#isDeadlocked()) controller.abort(this.#deadlock());
+        for (const session of lineOf(holder)) session.awaited.push(agentType);
+        if (this.#isDeadlocked(agentType)) controller.abort(this.#deadlock());
       });
     } finally {
       signal?.removeEventListener('abort', forward);
-      if (this.#waiting.delete(controller)) for (const session of lineOf(holder)) session.waitingBelow--;
+      if (this.#waiting.delete(controller))
+        for (const { awaited } of lineOf(holder)) awaited.splice(awaited.indexOf(agentType), 1);
     }
   }
 
-  #isDeadlocked(): boolean {
-    const stuck = [...this.#holding].reduce(
-      (sum, { tokens, waitingBelow }) => sum + (waitingBelow > 0 ? tokens : 0),
-      0,
-    );
-    return stuck >= (this.#provisioning.capacity?.tokens ?? Infinity);
+  #isDeadlocked(agentType: string): boolean {
+    const capacity = this.#provisioning.capacity?.tokens;
+    if (capacity === undefined) return false;
+    // A wait for a type that has a token to spare will end, and may free the tokens of another type.
+    let exhausted = [...new Set([...this.#holding].flatMap(({ tokens }) => tokens))];
+    for (let before = Infinity; exhausted.length < before;) {
+      before = exhausted.length;
+      const stuck = [...this.#holding]
+        .filter(({ awaited }) => awaited.some((type) => exhausted.includes(type)))
+        .flatMap(({ tokens }) => tokens);
+      exhausted = exhausted.filter((type) => stuck.filter((held) => held === type).length >= capacity);
+    }
+    return exhausted.includes(agentType);
   }
 
   #deadlock(): StrideError {
     const { capacity } = this.#provisioning;
-    const message = `No token can become free: all ${capacity?.tokens} are held by sessions that wait for a session inside them.`;
+    const message = `No token can become free: all ${capacity?.tokens} are held by sessions that are waiting for another token.`;
     return new StrideError('TOKEN_DEADLOCK', message, { hint: capacity?.hint });
   }
 }

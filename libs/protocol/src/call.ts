@@ -56,6 +56,27 @@ const keywordOutput = z.object({
   ),
 });
 
+/** Only Step's Java agent and proxies answer with these. The details come as attachments. */
+const AGENT_ERRORS = new Map([
+  ['TIMEOUT_REQUEST_INTERRUPTED', 'The keyword did not end within its callTimeout, and was interrupted'],
+  ['TIMEOUT_REQUEST_NOT_INTERRUPTED', 'The keyword did not end within its callTimeout, and still runs on the agent'],
+  ['TOKEN_NOT_FOUND', 'The agent does not know the token, so it may have been restarted'],
+  ['CONTEXT_BUILDER', "The agent could not load the keyword's classes"],
+  ['CONTEXT_BUILDER_FILE_PROVIDER_CALL_ERROR', 'The agent could not download a file of the keyword'],
+  ['CONTEXT_BUILDER_FILE_PROVIDER_CALL_TIMEOUT', "A download took longer than the agent's gridReadTimeout"],
+  ['UNEXPECTED', 'The call failed outside the keyword'],
+]);
+
+function describeAgentError(code: string, attachments: z.output<typeof attachment>[]): string {
+  const meaning = AGENT_ERRORS.get(code);
+  if (!meaning) return `The agent reported ${code}.`;
+  const trace = attachments.find(({ name }) => name === 'exception.log')?.hexContent ?? '';
+  const lines = Buffer.from(trace, 'base64').toString().split(/\r?\n/);
+  // The innermost cause of a Java stack trace says the most.
+  const cause = lines.findLast((line) => line.startsWith('Caused by: '))?.replace('Caused by: ', '') ?? lines[0];
+  return `${meaning} (${code})${cause ? `: ${cause.slice(0, 1_000)}` : '.'}`;
+}
+
 /** An agent's answer to a call, read as one keyword output. */
 export const callReply = z
   .object({
@@ -67,7 +88,7 @@ export const callReply = z
     if (output && !agentError) {
       return { ...output, attachments: [...(output.attachments ?? []), ...(attachments ?? [])] };
     }
-    const error = technicalError(`The agent reported ${agentError?.errorCode ?? 'no result'}.`);
+    const error = technicalError(describeAgentError(agentError?.errorCode ?? 'no result', attachments ?? []));
     return { error, attachments: attachments ?? [] };
   });
 

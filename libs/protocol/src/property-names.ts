@@ -22,3 +22,10 @@ export const NO_LEASE = 'none';
 /** The token attribute that routing looks at, and its value on a Node.js agent. */
 export const AGENT_TYPE = '$agenttype';
 export const NODE_AGENT = 'node';
+export const JAVA_AGENT = 'default';
+export const DOTNET_AGENT = 'dotnet';
+
+/** A keyword's type decides on its agent, unless its routing names another. */
+export function agentTypeOf(keyword: { agentType: string }, routing: Record<string, string>): string {
+  return routing[AGENT_TYPE] ?? keyword.agentType;
+}

@@ -1,23 +1,33 @@
 import { createInterface } from 'node:readline';
+import type { Writable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
-import type { AgentConfiguration } from '@stride/agent';
-import { BoundedText, describeExit, lastLines, ProcessTree, settlesWithin } from '@stride/system';
+import { BoundedText, describeExit, lastLines, ProcessTree, settlesWithin, startReaper } from '@stride/system';
 
-/** Every bundle sits in one folder. */
-const AGENT_SCRIPT = fileURLToPath(new URL('local-agent.js', import.meta.url));
 const STOP_WITHIN_MS = 15_000;
 
-/** One agent process. It starts loading at once, and starts to serve when it is given its configuration. */
+/** One agent process, with all that it starts. */
 export class AgentProcess {
   /** Resolves to how it ended, such as "was killed by SIGKILL". */
   readonly ended: Promise<string>;
+  /** An agent that has one stops when it closes. */
+  readonly input: Writable | null;
   readonly #tree: ProcessTree;
   readonly #output = new BoundedText(64 * 1024);
 
-  constructor(directory: string, onLine: (line: string) => void) {
-    this.#tree = new ProcessTree(process.execPath, [AGENT_SCRIPT], { cwd: directory, stdio: 'pipe' });
+  constructor(
+    command: string,
+    args: string[],
+    { directory, onLine }: { directory: string; onLine: (line: string) => void },
+    { hasInput = false, env = {} }: { hasInput?: boolean; env?: Record<string, string> } = {},
+  ) {
+    this.#tree = new ProcessTree(command, args, {
+      cwd: directory,
+      env: { ...process.env, ...env },
+      stdio: [hasInput ? 'pipe' : 'ignore', 'pipe', 'pipe'],
+    });
     const { child } = this.#tree;
-    child.stdin?.on('error', () => {});
+    this.input = child.stdin?.on('error', () => {}) ?? null;
+    if (!hasInput) this.#endWithCommand();
     for (const input of [child.stdout, child.stderr].filter((stream) => stream !== null)) {
       input.on('data', (chunk: Buffer) => this.#output.append(chunk));
       createInterface({ input }).on('line', onLine);
@@ -35,17 +45,25 @@ export class AgentProcess {
     return lines ? `Its last output:\n${lines.replace(/^/gm, '  ')}` : 'It printed nothing.';
   }
 
-  configure(configuration: AgentConfiguration): void {
-    this.#tree.child.stdin?.write(`${JSON.stringify(configuration)}\n`);
-  }
-
-  async stop(): Promise<void> {
-    this.#tree.child.stdin?.end();
-    if (!(await settlesWithin(this.ended, STOP_WITHIN_MS))) await this.kill();
+  /** `requestShutdown` is for an agent without an input, and resolves to whether it agreed. */
+  async stop(requestShutdown: () => Promise<boolean>): Promise<void> {
+    const isStopping = this.input ? this.input.end() : await requestShutdown();
+    if (!isStopping || !(await settlesWithin(this.ended, STOP_WITHIN_MS))) await this.kill();
   }
 
   async kill(): Promise<void> {
     this.#tree.signal('SIGKILL');
     await this.ended;
+  }
+
+  /** Step's agents would go on for ever after a command that quits or is killed. */
+  #endWithCommand(): void {
+    const kill = () => this.#tree.signal('SIGKILL');
+    process.once('exit', kill);
+    const dismissReaper = startReaper(fileURLToPath(new URL('reaper.cjs', import.meta.url)));
+    void this.#tree.exited.then(() => {
+      process.off('exit', kill);
+      dismissReaper();
+    });
   }
 }

@@ -13,7 +13,7 @@ import type { PlanReport, Terminal } from '@stride/reports';
 import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
-import { locatePackage } from '../package-location.ts';
+import { locateLibrary, locatePackage } from '../package-location.ts';
 import { isReportPath, isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
 import { ScratchAttachments } from '../reports/scratch-attachments.ts';
 import { LocalRun } from './local-run.ts';
@@ -21,7 +21,6 @@ import { openWorkSlot } from './work-slot.ts';
 
 /** `stride ap execute --local`. Resolves to the exit code. */
 export async function executeLocally(options: Options, given: Terminal): Promise<number> {
-  options.refuse('localAgentNode');
   const settings = {
     parameters: options.pairs('executionParameters'),
     maxTokens: options.count('localAgentMaxTokens', 5, 10_000),
@@ -30,6 +29,7 @@ export async function executeLocally(options: Options, given: Terminal): Promise
     debug: options.flag('debug'),
   };
   const { kind, file, shownAs } = locatePackage(options);
+  const library = locateLibrary(options);
   const requests = readReportRequests(options);
   const terminal = terminalForResults(requests, given);
   const interruption = new Interruption(terminal);
@@ -37,8 +37,8 @@ export async function executeLocally(options: Options, given: Terminal): Promise
   let local: LocalRun | undefined;
   try {
     const automationPackage = await (kind === 'zip'
-      ? openZippedPackage(file, path.join(slot.scratch, 'package'), shownAs)
-      : loadPackage(file, shownAs));
+      ? openZippedPackage(file, path.join(slot.scratch, 'package'), shownAs, { library })
+      : loadPackage(file, shownAs, { library }));
     for (const warning of automationPackage.warnings) terminal.warn(formatProblem(warning));
     const { plans, warnings } = selectPlans(automationPackage, options.filters);
     for (const warning of warnings) terminal.warn(warning);
@@ -47,11 +47,13 @@ export async function executeLocally(options: Options, given: Terminal): Promise
     const isIgnored = (name: string) => isReportPath(name) || automationPackage.isIgnored(name);
     local = new LocalRun({
       automationPackage: { ...automationPackage, isIgnored },
-      options: settings,
+      options,
+      settings,
       slot,
       terminal,
       reporter,
     });
+    await local.requireAgents(plans);
     const run = { automationPackage, parameters: settings.parameters, local, interruption };
     const attachments = new ScratchAttachments(slot.scratch);
     const reports: PlanReport[] = [];
@@ -96,11 +98,10 @@ async function executePlan(
   { automationPackage, parameters, local, interruption }: Run,
 ): Promise<PlanReport> {
   const { signal } = interruption;
-  const needed = neededKeywords(automationPackage, plan);
   let execution: GridExecution | undefined;
   try {
-    if (needed.length > 0)
-      execution = await local.startExecution({ id: executionId, planName: plan.name, needed, signal });
+    if (neededKeywords(automationPackage, plan).length > 0)
+      execution = await local.startExecution(executionId, plan, signal);
     const forced = new AbortController();
     setMaxListeners(0, forced.signal);
     interruption.onInsist = () => {

@@ -1,17 +1,22 @@
-import type { AgentConfiguration } from '@stride/agent';
+import fs from 'node:fs';
+import path from 'node:path';
 import { errorCode, StrideError } from '@stride/protocol';
 import type { AgentRef } from '@stride/protocol';
 import { after, deferred, every, settlesWithin } from '@stride/system';
-import { AgentProcess } from './agent-process.ts';
+import type { AgentProcess } from './agent-process.ts';
 import type { EmbeddedGrid } from './embedded-grid.ts';
+import type { AgentProvider, Launch } from './providers/provider.ts';
+import type { WorkSlot } from './work-slot.ts';
 
-export interface LocalAgentOptions {
+export interface LocalAgentOptions extends Pick<Launch, 'tokens' | 'logLevel'> {
+  /** Its `$agenttype`. */
+  type: string;
+  provider: AgentProvider;
   /** Still loading when the agent is first started, so that both load at once. */
   embedded: () => Promise<EmbeddedGrid>;
-  directory: string;
-  configuration: Omit<AgentConfiguration, 'gridHost' | 'gridSecurity'>;
+  slot: WorkSlot;
   startTimeoutMs: number;
-  onLine: (line: string) => void;
+  onLine: (line: string, agent: AgentProvider) => void;
   warn: (message: string) => void;
 }
 
@@ -26,10 +31,10 @@ const PROBE_MS = 1_000;
 /** Counted in probes and not by the clock, so that suspending this command does not condemn its agent. */
 const MAX_MISSED_PROBES = 10;
 
-/** The one Node.js agent of a local run: started on first need, and replaced if it dies or stops answering. */
+/** The one agent of its type in a local run: started on first need, and replaced if it dies or stops answering. */
 export class LocalAgent {
   readonly #options: LocalAgentOptions;
-  #process: AgentProcess | undefined;
+  #launched: Promise<AgentProcess> | undefined;
   #running: Running | undefined;
   #starting: Promise<void> | undefined;
   #checking: Promise<void> | undefined;
@@ -54,42 +59,46 @@ export class LocalAgent {
     const running = this.#running;
     this.#running = undefined;
     running?.stopWatching();
-    await (running ? running.process.stop() : this.#process?.kill());
+    if (running) return running.process.stop(() => agreesToStop(running));
+    await this.#launched?.then((process) => process.kill()).catch(() => {});
   }
 
   async #start(): Promise<void> {
-    const { directory, configuration, startTimeoutMs, onLine } = this.#options;
+    const { type, provider, slot, embedded: grid, tokens, logLevel, startTimeoutMs, onLine } = this.#options;
     if (this.#replacing) await this.#replacing;
-    const process = (this.#process = new AgentProcess(directory, onLine));
     const outcome = deferred<AgentRef | string>();
     const seconds = startTimeoutMs / 1000;
     const cancelTimer = after(startTimeoutMs, () =>
       outcome.resolve(`did not connect within ${seconds} s. If the machine is slow, raise --localAgentStartTimeout`),
     );
-    void process.ended.then((how) => outcome.resolve(`${how} before it had connected`));
-    try {
-      const embedded = await this.#options.embedded();
-      embedded.grid.once('registered', outcome.resolve);
-      process.configure({ ...configuration, gridHost: embedded.url, gridSecurity: { jwtSecretKey: embedded.secret } });
-      const ref = await outcome.promise;
-      embedded.grid.off('registered', outcome.resolve);
-      if (typeof ref === 'string')
-        throw new StrideError('AGENT_DID_NOT_START', `The Node.js agent ${ref}. ${process.lastWords}`);
-      const running = { process, ref, embedded, stopWatching: every(PROBE_MS, () => void this.check()) };
-      this.#running = running;
-      void process.ended.then((how) => this.#giveUp(running, how));
-    } catch (error) {
-      await process.kill();
-      throw error;
-    } finally {
+    const directory = fs.mkdtempSync(path.join(slot.scratch, `agent-${type}-`));
+    this.#launched = provider.start({ directory, grid, tokens, logLevel, onLine: (line) => onLine(line, provider) });
+    const process = await this.#launched.catch((error: unknown) => {
       cancelTimer();
+      throw error;
+    });
+    void process.ended.then((how) => outcome.resolve(`${how} before it had connected`));
+    const embedded = await grid();
+    // Agents of other types may be starting too.
+    const onRegistered = (ref: AgentRef) => ref.agentType === type && outcome.resolve(ref);
+    embedded.grid.on('registered', onRegistered);
+    const ref = await outcome.promise;
+    embedded.grid.off('registered', onRegistered);
+    cancelTimer();
+    if (typeof ref === 'string') {
+      await process.kill();
+      throw new StrideError('AGENT_DID_NOT_START', `The ${provider.label} agent ${ref}. ${process.lastWords}`);
     }
+    const running = { process, ref, embedded, stopWatching: every(PROBE_MS, () => void this.check()) };
+    this.#running = running;
+    void process.ended.then((how) => this.#giveUp(running, how));
   }
 
   async #check(): Promise<void> {
     const running = this.#running;
     for (let missed = 0; running && running === this.#running; missed++) {
-      if (missed === MAX_MISSED_PROBES) this.#giveUp(running, 'stopped answering');
+      if (missed === MAX_MISSED_PROBES && !this.#options.provider.isDebugged)
+        this.#giveUp(running, 'stopped answering');
       else if (await answers(running)) return;
     }
     await this.#replacing;
@@ -100,7 +109,7 @@ export class LocalAgent {
     this.#running = undefined;
     running.stopWatching();
     this.#options.warn(
-      `The Node.js agent ${how}. A new one is started when it is needed. ${running.process.lastWords}`,
+      `The ${this.#options.provider.label} agent ${how}. A new one is started when it is needed. ${running.process.lastWords}`,
     );
     this.#replacing = running.embedded.grid.pool
       .removeAgent(running.ref.agentId, how)
@@ -108,11 +117,20 @@ export class LocalAgent {
   }
 }
 
+/** Step's Node.js agent has no such route. */
+function agreesToStop({ embedded, ref }: Running): Promise<boolean> {
+  return embedded.client.send({ method: 'POST', peer: ref.agentUrl, path: '/shutdown' }, 3 * PROBE_MS).then(
+    ({ status }) => status < 300,
+    () => false,
+  );
+}
+
 async function answers({ embedded, ref, process }: Running): Promise<boolean> {
   try {
-    return (
-      (await embedded.client.send({ method: 'GET', peer: ref.agentUrl, path: '/running' }, PROBE_MS)).status === 200
-    );
+    const { status } = await embedded.client.send({ method: 'GET', peer: ref.agentUrl, path: '/running' }, PROBE_MS);
+    // The Java agent registers a moment before it calls itself running.
+    if (status !== 200) await settlesWithin(process.ended, PROBE_MS);
+    return status === 200;
   } catch (error) {
     // A refused connection comes back at once, and usually means that the process is just ending.
     if (errorCode(error) !== 'NO_ANSWER') await settlesWithin(process.ended, PROBE_MS);

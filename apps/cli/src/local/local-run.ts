@@ -1,18 +1,23 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { filesOf } from '@stride/automation-package';
-import type { AgentKeyword, AutomationPackage, KeywordFile } from '@stride/automation-package';
+import { calledKeywords, filesOf, KeywordFiles } from '@stride/automation-package';
+import type { AutomationPackage, KeywordFile, LocatedFile, RunnablePlan } from '@stride/automation-package';
 import type { GridExecution, Provisioning } from '@stride/grid';
+import { AGENT_TYPE, agentTypeOf } from '@stride/protocol';
 import type { FileVersion } from '@stride/protocol';
 import type { Terminal, TerminalReporter } from '@stride/reports';
 import { unlessAborted } from '@stride/system';
+import type { Options } from '../options/options.ts';
 import type { EmbeddedGrid } from './embedded-grid.ts';
-import { LocalAgent } from './local-agent.ts';
+import { LocalAgents } from './local-agents.ts';
+import type { AgentProvider } from './providers/provider.ts';
+import { KEEP_FOR_MS } from './work-slot.ts';
 import type { WorkSlot } from './work-slot.ts';
 
 interface Parts {
   automationPackage: AutomationPackage;
-  options: {
+  options: Options;
+  settings: {
     parameters: Record<string, string>;
     maxTokens: number;
     startTimeoutMs: number;
@@ -24,146 +29,147 @@ interface Parts {
   reporter: TerminalReporter;
 }
 
-interface ExecutionRequest {
-  id: string;
-  planName: string;
-  needed: AgentKeyword[];
-  signal: AbortSignal;
-}
-
-const KEEP_FOR_MS = 7 * 24 * 3_600_000;
 const MAX_SNAPSHOTS_MB = 1_024;
-const MAX_PROJECTS_MB = 4_096;
 
-/** The grid and agent of one `--local` command. Neither is started before a plan needs it. */
+/** The grid and agents of one `--local` command. None is started before a plan needs it. */
 export class LocalRun {
   readonly #parts: Parts;
-  readonly #agent: LocalAgent;
-  /** By project. Every plan of the run sees the same snapshot. */
-  readonly #snapshots = new Map<string, Promise<FileVersion>>();
+  readonly #files: KeywordFiles;
+  readonly #agents: LocalAgents;
+  /** Every plan of the run sees the same snapshot. */
+  readonly #snapshots = new Map<LocatedFile, Promise<FileVersion>>();
   #embedded: Promise<EmbeddedGrid> | undefined;
 
   constructor(parts: Parts) {
-    const { options, slot, terminal, automationPackage } = parts;
+    const { options, settings, slot, terminal, automationPackage } = parts;
     this.#parts = parts;
-    this.#agent = new LocalAgent({
-      embedded: () => this.#embeddedGrid(),
-      directory: slot.scratch,
-      startTimeoutMs: options.startTimeoutMs,
-      onLine: (line) => this.#onAgentLine(line),
-      warn: (message) => terminal.warn(automationPackage.secrets.mask(message)),
-      configuration: {
-        agentHost: '127.0.0.1',
-        registrationPeriod: 1_000,
-        gridReadTimeout: 20_000,
-        // A call carries the previous keyword's output among its properties.
-        agentPayloadLimit: '400mb',
-        tokenGroups: [{ capacity: options.maxTokens }],
-        workingDir: slot.scratch,
-        npmProjectWorkspaceCleanupIdleTimeMs: KEEP_FOR_MS,
-        fileManagerConfiguration: {
-          path: path.join(slot.directory, 'agent'),
-          // What is worth keeping is the prepared project; the download is a copy of the grid's snapshot.
-          cleanupTimeToLiveMinutes: 0,
-          maxSizeMb: MAX_PROJECTS_MB,
-        },
-        logging: { level: options.debug ? 'debug' : 'info' },
+    // The work directory may lie inside the package.
+    const workDirectory = path.relative(realpathSync(automationPackage.root), slot.home).replaceAll(path.sep, '/');
+    const isIgnored = (file: string) => file === workDirectory || automationPackage.isIgnored(file);
+    this.#files = new KeywordFiles(
+      { ...automationPackage, isIgnored },
+      {
+        stepHome: options.text('stepHome'),
+        stepHomeHint: 'Point --stepHome at the folder of an installed Step controller.',
+        stepCopies: path.join(slot.directory, 'step'),
+        scratch: slot.scratch,
+      },
+    );
+    this.#agents = new LocalAgents({
+      options,
+      slot,
+      files: this.#files,
+      agent: {
+        embedded: () => this.#embeddedGrid(),
+        tokens: settings.maxTokens,
+        logLevel: settings.debug ? 'debug' : 'info',
+        startTimeoutMs: settings.startTimeoutMs,
+        onLine: (line, provider) => this.#onAgentLine(line, provider),
+        warn: (message) => terminal.warn(automationPackage.secrets.mask(message)),
       },
     });
   }
 
-  async startExecution({ id, planName, needed, signal }: ExecutionRequest): Promise<GridExecution> {
-    const agentIsReady = this.#agent.ensure() ?? this.#agent.check().then(() => this.#agent.ensure());
-    await unlessAborted(
-      Promise.all([agentIsReady, ...needed.flatMap(filesOf).map((file) => this.#snapshot(file))]),
-      signal,
+  /** Throws if this machine cannot serve these plans. It starts nothing. */
+  requireAgents(plans: RunnablePlan[]): Promise<void> {
+    return this.#agents.require(this.#parts.automationPackage, plans);
+  }
+
+  /** What a plan reaches only through a computed name or routing is provided at that call. */
+  async startExecution(id: string, plan: RunnablePlan, signal: AbortSignal): Promise<GridExecution> {
+    const called = calledKeywords(this.#parts.automationPackage, plan);
+    const byType = new Map(called.map((keyword) => [agentTypeOf(keyword, keyword.routing), keyword]));
+    const agents = [...byType].map(
+      ([type, keyword]) =>
+        this.#agents.ensure(keyword, type) ?? this.#agents.check(type).then(() => this.#agents.ensure(keyword, type)),
     );
+    const snapshots = called.flatMap(filesOf).map((file) => this.#snapshot(file));
+    await unlessAborted(Promise.all([...agents, ...snapshots]), signal);
     const { grid } = await this.#embeddedGrid();
     return grid.startExecution({
       id,
-      name: planName,
-      provisioning: this.#provisioning(planName),
+      name: plan.name,
+      provisioning: this.#provisioning(plan.name),
       fileOf: (file) => this.#snapshot(file),
     });
   }
 
   async close(): Promise<void> {
-    await this.#agent.stop();
+    await this.#agents.stop();
     await this.#embedded?.then((embedded) => embedded.close()).catch(() => {});
   }
 
   #provisioning(planName: string): Provisioning {
-    const { terminal, options, automationPackage } = this.#parts;
+    const { terminal, settings, automationPackage } = this.#parts;
     const capacityHint = 'Raise --localAgentMaxTokens.';
     return {
       // A busy agent is worth waiting for, and a missing one is replaced.
       busyTimeoutMs: Infinity,
       noMatchTimeoutMs: 0,
-      capacity: { tokens: options.maxTokens, hint: capacityHint },
-      ensureAgent: (signal) => {
-        const starting = this.#agent.ensure();
+      capacity: { tokens: settings.maxTokens, hint: capacityHint },
+      ensureAgent: (signal, keyword, agentType) => {
+        const starting = this.#agents.ensure(keyword, agentType);
         return starting && unlessAborted(starting, signal);
       },
-      checkAgent: () => this.#agent.check(),
-      applicable: (routing) => {
+      checkAgent: ({ agentType }) => this.#agents.check(agentType),
+      applicable: ({ [AGENT_TYPE]: _, ...routing }) => {
         const criteria = Object.entries(routing).map((criterion) =>
           automationPackage.secrets.mask(criterion.join('=')),
         );
         if (criteria.length > 0)
-          terminal.warn(`A local run has one agent, so this routing is ignored: ${criteria.join(', ')}.`);
+          terminal.warn(`A local run has one agent of each type, so this routing is ignored: ${criteria.join(', ')}.`);
         return {};
       },
       onWait: () =>
         terminal.warn(
-          `The plan '${planName}' needs more tokens than the agent's ${options.maxTokens}, so its surplus parallel steps wait their turn. ${capacityHint}`,
+          `The plan '${planName}' needs more tokens than the agent's ${settings.maxTokens}, so its surplus parallel steps wait their turn. ${capacityHint}`,
         ),
     };
   }
 
   #embeddedGrid(): Promise<EmbeddedGrid> {
-    const { slot, options, terminal, automationPackage } = this.#parts;
+    const { slot, settings, terminal, automationPackage } = this.#parts;
     return (this.#embedded ??= import('./embedded-grid.ts').then(({ startEmbeddedGrid }) =>
       startEmbeddedGrid({
         cacheDirectory: path.join(slot.directory, 'grid'),
         keepForMs: KEEP_FOR_MS,
         maxCacheMb: MAX_SNAPSHOTS_MB,
-        log: options.verbose ? (line) => terminal.note(`[grid] ${automationPackage.secrets.mask(line)}`) : undefined,
+        log: settings.verbose ? (line) => terminal.note(`[grid] ${automationPackage.secrets.mask(line)}`) : undefined,
       }),
     ));
   }
 
-  #snapshot({ path: project }: KeywordFile): Promise<FileVersion> {
-    let snapshot = this.#snapshots.get(project);
+  async #snapshot(file: KeywordFile): Promise<FileVersion> {
+    const located = await this.#files.locate(file);
+    let snapshot = this.#snapshots.get(located);
     if (!snapshot) {
-      const { automationPackage, slot, options, terminal } = this.#parts;
-      const source = path.join(automationPackage.root, project);
-      // The work directory may lie inside the project.
-      const workDirectory = path.relative(realpathSync(source), slot.home).replaceAll(path.sep, '/');
-      const skip = (file: string) =>
-        file === workDirectory || automationPackage.isIgnored(path.posix.join(project, file));
+      const { settings, terminal } = this.#parts;
+      const { source, skip } = located;
       if (
         existsSync(path.join(source, 'node_modules')) &&
         !skip('node_modules') &&
-        !options.parameters.skipNpmInstall
+        !settings.parameters.skipNpmInstall
       ) {
-        const modules = path.posix.join(project, 'node_modules');
+        const modules = path.posix.join(file.path, 'node_modules');
         terminal.warn(
           `${modules} is copied to the agent after every edit, which is slow. List node_modules in .apignore.`,
         );
       }
       snapshot = this.#embeddedGrid().then(({ files }) => files.add(source, skip));
-      this.#snapshots.set(project, snapshot);
+      this.#snapshots.set(located, snapshot);
     }
     return snapshot;
   }
 
-  #onAgentLine(written: string): void {
-    const { options, terminal, reporter, automationPackage } = this.#parts;
+  #onAgentLine(written: string, { label, isOwn, isDebugged }: AgentProvider): void {
+    const { settings, terminal, reporter, automationPackage } = this.#parts;
     const line = automationPackage.secrets.mask(written);
-    const [, level, message = ''] = /^\S+Z (\w+) +(.*)/.exec(line) ?? [];
+    const [, level, message = ''] = (isOwn && /^\S+Z (\w+) +(.*)/.exec(line)) || [];
     if (message.startsWith('Installing')) reporter.activity = 'npm install';
     if (message.startsWith('The install ended')) reporter.activity = undefined;
-    if (options.verbose) terminal.note(`[agent] ${line}`);
+    // A JVM that waits for its debugger says so, and would otherwise seem to hang.
+    const isWaiting = isDebugged && line.startsWith('Listening for transport');
+    if (settings.verbose || isWaiting) terminal.note(`[${isOwn ? '' : `${label} `}agent] ${line}`);
     else if (level === 'WARN' || level === 'ERROR') terminal.warn(message);
   }
 }

@@ -15,6 +15,8 @@ export interface WorkSlot {
   close(): Promise<void>;
 }
 
+/** How long a slot keeps what no run has used. */
+export const KEEP_FOR_MS = 7 * 24 * 3_600_000;
 const SCRATCH = 'throw-away';
 
 /** Takes the first slot that no living run holds, and sweeps what killed runs left in any slot. */

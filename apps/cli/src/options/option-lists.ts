@@ -17,17 +17,15 @@ const CONTROLLER: Entry[] = [
 
 const PACKAGE_PATH: Entry = [
   '-p, --package <path>',
-  'a package folder, zip, descriptor or plan file (default: the current folder)',
+  'a package folder, zip, jar, descriptor or plan file (default: the current folder)',
 ];
 
-const PACKAGE: Entry[] = [
-  PACKAGE_PATH,
-  ['--force', "go on although the controller's version differs"],
-  ['-l, --library <path>'],
-];
+const LIBRARY: Entry = ['-l, --library <path>', "a jar, zip or folder that the package's Java keywords use"];
+
+const PACKAGE: Entry[] = [PACKAGE_PATH, LIBRARY, ['--force', "go on although the controller's version differs"]];
 
 const EXECUTE: Entry[] = [
-  ['--local', 'run on this machine, with an agent that the command starts'],
+  ['--local', 'run on this machine, with agents that the command starts'],
   ['--includePlans <names>', 'run only these plans (comma-separated)'],
   ['--excludePlans <names>', 'leave these plans out'],
   ['--includeCategories <names>', 'run only plans that have one of these categories'],
@@ -36,17 +34,18 @@ const EXECUTE: Entry[] = [
   ['--reportType <type>', 'junit, aggregated, json or html, optionally with ;output=file,stdout; repeatable'],
   ['--reportDir <path>', 'where reports are written (default: reports)'],
   ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
-  ['--localAgentMaxTokens <count>', 'local: how many sessions run at once (default: 5)'],
-  ['--localAgentStartTimeout <seconds>', 'local: how long the agent may take to start (default: 60)'],
+  ['--localAgentMaxTokens <count>', 'local: how many sessions an agent runs at once (default: 5)'],
+  ['--localAgentStartTimeout <seconds>', 'local: how long an agent may take to start (default: 60)'],
+  ['--localAgentNode <path>', "local: an installed Step Node.js agent, to use in place of Stride's"],
+  ['--localAgentJava <path>', 'local: an installed Step Java agent, for Java and script keywords'],
+  ['--localAgentVmArgs <arg>', "local: an argument for that agent's JVM; repeatable"],
+  ['--stepHome <path>', 'local: an installed Step controller, which has the handlers of those keywords'],
+  ['--localAgentDotNet <path>', 'local: an installed Step .NET agent (default: STEP_DOTNET_AGENT_HOME)'],
   ['--async', "remote: print the executions' ids and do not wait"],
   ['--executionTimeoutS <seconds>', 'remote: how long to wait; the executions go on (default: 3600)'],
   ['--wrapIntoTestSet', 'remote: run all plans as one test set'],
   ['--numberOfThreads <count>', 'remote: the threads of that test set (default: 1)'],
   ['--stepUser <name>', 'remote: run on behalf of this user'],
-  ['--localAgentNode <path>'],
-  ['--localAgentJava <path>'],
-  ['--localAgentDotNet <path>'],
-  ['--localAgentVmArgs <arg>'],
 ];
 
 const DEPLOY: Entry[] = [
@@ -69,6 +68,7 @@ const LISTS = {
   deploy: [...PACKAGE, ...CONTROLLER, ...DEPLOY, ...COMMON],
   validate: [
     PACKAGE_PATH,
+    LIBRARY,
     ['--executionParameters <k=v>', 'a variable that runs will be given (also -ep)'],
     ['--strict', 'fail for warnings too'],
     JSON_OUTPUT,
@@ -83,6 +83,7 @@ const LISTS = {
 const REPEATABLE = [
   'config',
   'reportType',
+  'localAgentVmArgs',
   'executionParameters',
   'tokenSelectionCriteria',
   'plansAttributes',

@@ -90,15 +90,6 @@ export class Options {
     );
   }
 
-  /** For options of Step's CLI that would change the outcome, and that Stride does not have. */
-  refuse(...names: string[]): void {
-    const name = names.find((one) => this.text(one));
-    if (name)
-      throw new InputError('UNSUPPORTED_OPTION', `The option ${name} is not supported.`, {
-        hint: `Remove it from ${this.#last(name)?.origin}.`,
-      });
-  }
-
   invalid(name: string, expected: string): InputError {
     const { origin, value } = this.#last(name) ?? {};
     return new InputError('BAD_OPTION', `${name} must be ${expected}, but ${origin} gives '${value}'.`);

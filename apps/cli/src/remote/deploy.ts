@@ -3,7 +3,7 @@ import type { Terminal } from '@stride/reports';
 import { pause } from '@stride/system';
 import { EXIT } from '../exit-codes.ts';
 import type { Options } from '../options/options.ts';
-import { locatePackage } from '../package-location.ts';
+import { locateLibrary, locatePackage } from '../package-location.ts';
 import { ControllerClient } from './controller-client.ts';
 import { packageForm } from './package-form.ts';
 
@@ -24,8 +24,11 @@ const POLL_MS = 2_000;
 
 /** `stride ap deploy`. */
 export async function deploy(options: Options, terminal: Terminal): Promise<number> {
-  options.refuse('library');
-  const [controller, location] = [new ControllerClient(options), locatePackage(options)];
+  const [controller, location, library] = [
+    new ControllerClient(options),
+    locatePackage(options),
+    locateLibrary(options),
+  ];
   const timeoutMs = options.count('deploymentTimeout', 300, 86_400) * 1000;
   const map = (name: string) => (options.text(name) ? JSON.stringify(options.pairs(name)) : undefined);
   const fields = {
@@ -40,7 +43,7 @@ export async function deploy(options: Options, terminal: Terminal): Promise<numb
     tokenSelectionCriteria: map('tokenSelectionCriteria'),
   };
   await controller.checkVersion(options, terminal);
-  const form = await packageForm(location);
+  const form = await packageForm(location, library);
   for (const [name, value] of Object.entries(fields)) if (value !== undefined) form.set(name, String(value));
 
   const deadline = Date.now() + timeoutMs;

@@ -5,7 +5,7 @@ import type { PlanReport, Terminal } from '@stride/reports';
 import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
 import type { Options } from '../options/options.ts';
-import { locatePackage } from '../package-location.ts';
+import { locateLibrary, locatePackage } from '../package-location.ts';
 import { isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
 import { writeReports } from '../reports/write-reports.ts';
 import { ControllerClient } from './controller-client.ts';
@@ -17,7 +17,11 @@ const UPLOAD_WITHIN_MS = 1_800_000;
 
 /** `stride ap execute --stepUrl`. The plans run at once, and are shown in their order, as a local run shows them. */
 export async function executeRemotely(options: Options, given: Terminal): Promise<number> {
-  const [controller, location] = [new ControllerClient(options), locatePackage(options)];
+  const [controller, location, library] = [
+    new ControllerClient(options),
+    locatePackage(options),
+    locateLibrary(options),
+  ];
   const timeoutS = options.count('executionTimeoutS', 3_600, 365 * 86_400);
   const parameters = JSON.stringify({
     mode: 'RUN',
@@ -35,7 +39,7 @@ export async function executeRemotely(options: Options, given: Terminal): Promis
   const requests = readReportRequests(options);
   const terminal = terminalForResults(requests, given);
   await controller.checkVersion(options, terminal);
-  const form = await packageForm(location);
+  const form = await packageForm(location, library);
   form.set('executionParams', new Blob([parameters], { type: 'application/json' }));
 
   // From here on a Ctrl-C must reach the executions, even one that comes before their ids do.

@@ -9,18 +9,20 @@ import type { Terminal } from '@stride/reports';
 import { removeTree } from '@stride/system';
 import { EXIT } from '../exit-codes.ts';
 import type { Options } from '../options/options.ts';
-import { locatePackage } from '../package-location.ts';
+import { locateLibrary, locatePackage } from '../package-location.ts';
 
 /** `stride ap validate`. Nothing of the package is run. */
 export async function validateCommand(options: Options, terminal: Terminal): Promise<number> {
   const { kind, file, shownAs } = locatePackage(options);
+  const library = locateLibrary(options);
   const executionParameters = Object.keys(options.pairs('executionParameters'));
   const scratch = kind === 'zip' ? fs.mkdtempSync(path.join(os.tmpdir(), 'stride-validate-')) : undefined;
   try {
-    const [descriptor, name] = scratch
-      ? await unpackPackage(file, path.join(scratch, 'package'), shownAs)
-      : [file, shownAs];
+    const [descriptor, name, loadOptions] = scratch
+      ? await unpackPackage(file, path.join(scratch, 'package'), shownAs, { library })
+      : [file, shownAs, { library }];
     const { automationPackage, findings } = await validatePackage(descriptor, name, {
+      ...loadOptions,
       executionParameters,
       alsoCheck: checkSchedules,
     });

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { openZippedPackage, selectPlans } from '@stride/automation-package';
+import { selectPlans } from '@stride/automation-package';
 import type { AutomationPackage } from '@stride/automation-package';
 import { formatProblem } from '@stride/config';
 import { saveStream } from '@stride/file-transfer';
@@ -8,6 +8,8 @@ import { parseMessage, readParts } from '@stride/service';
 import type { Request, Server, WithId } from '@stride/service';
 import { removeTree } from '@stride/system';
 import * as z from 'zod';
+import { openUploaded } from '../runs/package-files.ts';
+import type { Uploaded } from '../runs/package-files.ts';
 import type { Runs } from '../runs/runs.ts';
 import { checkSchedules } from '../schedules/cron.ts';
 import type { DataDirectory } from '../storage/data-directory.ts';
@@ -22,16 +24,14 @@ interface Parts {
   runs: Runs;
 }
 
-interface Upload {
-  zip: string;
-  hash: string;
+interface Upload extends Uploaded {
+  hashes: { archive: string; library: string | undefined };
   fields: Record<string, string>;
 }
 
 const PACKAGES = '/rest/automation-packages';
 const UNSUPPORTED_PARTS = [
   'apMavenSnippet',
-  'apLibrary',
   'apLibraryMavenSnippet',
   'managedLibraryName',
   'activationExpr',
@@ -43,20 +43,20 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
   server.get('/rest/controller/version', api, () => STEP_VERSION);
 
   server.put(PACKAGES, api, (request) =>
-    withUpload(request, data, async ({ zip, hash: archive, fields }) => {
-      const loaded = await openZippedPackage(zip, `${zip}-unpacked`, '');
+    withUpload(request, data, async ({ zip, fileName, library, hashes, fields }) => {
+      const loaded = await openUploaded({ zip, fileName, library }, `${zip}-unpacked`);
       const warnings = checkForDeployment(loaded);
       const name = fields.versionName ? `${loaded.name}.${fields.versionName}` : loaded.name;
       const map = (json: string | undefined) => parseMessage(z.record(z.string(), z.string()), json || '{}');
       const record = {
         name,
-        archive,
+        ...hashes,
         routing: map(fields.tokenSelectionCriteria),
         attributes: { plans: map(fields.plansAttributes), keywords: map(fields.functionsAttributes) },
         plans: loaded.plans.map((plan) => plan.name),
         schedules: loaded.schedules,
       };
-      const { id, isNew } = await packages.put(record, zip);
+      const { id, isNew } = await packages.put(record, zip, library);
       const result = { status: isNew ? 'CREATED' : 'UPDATED', id, warnings };
       return fields.asyncDeployment === 'true' ? taskOf(result) : result;
     }),
@@ -91,8 +91,8 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
   });
 
   server.post(`${PACKAGES}/execute`, api, (request) =>
-    withUpload(request, data, ({ zip, fields }) =>
-      runs.launch({ zip, ...readExecutionParameters(fields.executionParams) }),
+    withUpload(request, data, ({ zip, fileName, library, fields }) =>
+      runs.launch({ zip, fileName, library, ...readExecutionParameters(fields.executionParams) }),
     ),
   );
 
@@ -100,7 +100,7 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
     const record = packages.get(id);
     if (!record) throw notFound('package', id);
     return runs.launch({
-      zip: packages.zipOf(record),
+      ...packages.filesOf(record),
       packageName: record.name,
       routing: record.routing,
       attributes: record.attributes,
@@ -120,19 +120,23 @@ async function withUpload<Result>(
 ): Promise<Result> {
   const scratch = data.makeScratch();
   try {
-    const zip = path.join(scratch, 'file');
-    const hashes = new Map<string, string>();
-    const fields = await readParts(request, async ({ field, content }) =>
-      hashes.set(field, await saveStream(content, field === 'file' ? zip : path.join(scratch, 'other'))),
+    const fileOf = (field: string) => path.join(scratch, ['file', 'apLibrary'].includes(field) ? field : 'other');
+    const parts = new Map<string, { name: string; hash: string }>();
+    const fields = await readParts(request, async ({ field, name, content }) =>
+      parts.set(field, { name, hash: await saveStream(content, fileOf(field)) }),
     );
-    const unsupported = UNSUPPORTED_PARTS.find(
-      (name) => hashes.has(name) || (fields[name] && fields[name] !== 'false'),
-    );
+    const unsupported = UNSUPPORTED_PARTS.find((name) => parts.has(name) || (fields[name] && fields[name] !== 'false'));
     if (unsupported)
       throw new InputError('UNSUPPORTED_OPTION', `'${unsupported}' is not supported by this controller.`);
-    const hash = hashes.get('file');
-    if (!hash) throw new InputError('BAD_MESSAGE', "The request has no part 'file' with the package.");
-    return await use({ zip, hash, fields });
+    const [file, library] = [parts.get('file'), parts.get('apLibrary')];
+    if (!file) throw new InputError('BAD_MESSAGE', "The request has no part 'file' with the package.");
+    return await use({
+      zip: fileOf('file'),
+      fileName: file.name,
+      library: library && fileOf('apLibrary'),
+      hashes: { archive: file.hash, library: library?.hash },
+      fields,
+    });
   } finally {
     await removeTree(scratch);
   }

@@ -1,14 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import path from 'node:path';
-import { filesOf, neededKeywords, openZippedPackage, selectPlans, wrapIntoTestSet } from '@stride/automation-package';
-import type { AutomationPackage, PlanFilters, RunnablePlan } from '@stride/automation-package';
+import { selectPlans, wrapIntoTestSet } from '@stride/automation-package';
+import type { PlanFilters } from '@stride/automation-package';
 import type { SharedFiles } from '@stride/cache';
 import { formatProblem } from '@stride/config';
-import { cacheNameOf } from '@stride/file-transfer';
-import { snapshotOf } from '@stride/grid';
 import type { Grid } from '@stride/grid';
 import { StrideError } from '@stride/protocol';
-import type { AgentRef, FileVersion } from '@stride/protocol';
+import type { AgentRef } from '@stride/protocol';
 import type { Logger } from '@stride/service';
 import { every, pause, removeTree, settlesWithin } from '@stride/system';
 import { liveProperties } from '../live/live-context.ts';
@@ -18,10 +16,11 @@ import type { DataDirectory } from '../storage/data-directory.ts';
 import { newId } from '../storage/files.ts';
 import type { PackageRecord } from '../storage/package-store.ts';
 import type { RunStore } from '../storage/run-store.ts';
+import { openUploaded, serveKeywordFiles } from './package-files.ts';
+import type { Held, Uploaded } from './package-files.ts';
 import { Run } from './run.ts';
 
-export interface RunRequest {
-  zip: string;
+export interface RunRequest extends Uploaded {
   filters: PlanFilters;
   parameters: Record<string, string>;
   /** Runs all plans as one test set, on this many threads. */
@@ -42,11 +41,6 @@ interface Parts {
   data: DataDirectory;
   store: RunStore;
   address: { url: string };
-}
-
-/** What the runs of one launch need until the last has ended. */
-interface Held {
-  release(): void;
 }
 
 const PUBLISH_EVERY_MS = 200;
@@ -130,15 +124,15 @@ export class Runs {
   }
 
   async #launch(request: RunRequest, scratch: string, held: Held[]): Promise<string[]> {
-    const { settings, grid, data, store, address } = this.#parts;
-    const loaded = await openZippedPackage(request.zip, path.join(scratch, 'package'), '');
+    const { settings, grid, files, data, store, address } = this.#parts;
+    const loaded = await openUploaded(request, path.join(scratch, 'package'));
     Object.assign(loaded.planAttributes, request.attributes?.plans);
     for (const keyword of loaded.keywords.values()) {
       Object.assign(keyword.attributes, request.attributes?.keywords);
       if (keyword.kind === 'agent') Object.assign(keyword.routing, request.routing);
     }
     const { plans, warnings } = selectPlans(loaded, request.filters);
-    const snapshots = await this.#snapshots(loaded, plans, held);
+    const fileOf = await serveKeywordFiles(loaded, plans, { stepHome: settings.stepHome, scratch, files, held });
 
     const packageName = request.packageName ?? loaded.name;
     const [first, ...rest] = plans;
@@ -162,7 +156,7 @@ export class Runs {
         id: record.id,
         name: plan.name,
         provisioning: settings,
-        fileOf: async (file) => snapshots.get(file.path) ?? Promise.reject(new Error(`No snapshot of ${file.path}.`)),
+        fileOf,
         properties: liveProperties(address.url, record),
       });
       const parameters = { ...request.parameters, ...(user && { user }) };
@@ -172,27 +166,6 @@ export class Runs {
       );
       return record.id;
     });
-  }
-
-  /** By path. */
-  async #snapshots(loaded: AutomationPackage, plans: RunnablePlan[], held: Held[]): Promise<Map<string, FileVersion>> {
-    const { name, root, isIgnored } = loaded;
-    const snapshots = new Map<string, FileVersion>();
-    for (const needed of neededKeywords(loaded, ...plans).flatMap(filesOf)) {
-      if (snapshots.has(needed.path)) continue;
-      const { fileId, write } = await snapshotOf(
-        path.resolve(root, needed.path),
-        name,
-        (file) => !path.isAbsolute(needed.path) && isIgnored(path.posix.join(needed.path, file)),
-      );
-      const file = await this.#parts.files.add(async (target) => {
-        const version = await write(target);
-        return { name: version, alias: cacheNameOf({ fileId, version }) };
-      });
-      held.push(file);
-      snapshots.set(needed.path, { fileId, version: file.name });
-    }
-    return snapshots;
   }
 
   #track(id: string, run: Run): void {

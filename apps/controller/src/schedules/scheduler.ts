@@ -77,7 +77,7 @@ export class Scheduler {
     const { name: packageName, routing, attributes } = record;
     runs
       .launch({
-        zip: packages.zipOf(record),
+        ...packages.filesOf(record),
         filters: { includePlans: [planName] },
         parameters,
         routing,

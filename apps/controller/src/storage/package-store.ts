@@ -11,6 +11,8 @@ export interface PackageRecord {
   name: string;
   /** The SHA-256 of its zip. */
   archive: string;
+  /** The same of its library. */
+  library?: string | undefined;
   deployedAtMs: number;
   plans: string[];
   schedules: Schedule[];
@@ -34,13 +36,16 @@ export class PackageStore {
     this.#logger = logger;
   }
 
-  /** Moves the zip into the store. A package of the same name is replaced. */
-  async put(given: Omit<PackageRecord, 'id' | 'deployedAtMs'>, zip: string): Promise<{ id: string; isNew: boolean }> {
+  /** Moves the zip and the library into the store. A package of the same name is replaced. */
+  async put(
+    given: Omit<PackageRecord, 'id' | 'deployedAtMs'>,
+    zip: string,
+    library?: string,
+  ): Promise<{ id: string; isNew: boolean }> {
     const record = { id: sha256(given.name).slice(0, 24), deployedAtMs: Date.now(), ...given };
     const earlier = this.#touched(record.id);
-    const handle = await fs.promises.open(zip, 'r+');
-    await handle.sync().finally(() => handle.close());
-    await fs.promises.rename(zip, this.zipOf(record));
+    await this.#keep(zip, record.archive);
+    if (library && record.library) await this.#keep(library, record.library);
     await writeJson(this.#recordFile(record.id), record);
     await this.tidy();
     return { id: record.id, isNew: !earlier };
@@ -61,13 +66,13 @@ export class PackageStore {
     return record !== undefined;
   }
 
-  zipOf({ archive }: PackageRecord): string {
-    return this.#data.path('packages', `${archive}.zip`);
+  filesOf({ archive, library }: PackageRecord): { zip: string; library: string | undefined } {
+    return { zip: this.#zipOf(archive), library: library && this.#zipOf(library) };
   }
 
   /** Removes the zips that no package names any more. */
   async tidy(): Promise<void> {
-    const named = new Set(this.list().map((record) => this.zipOf(record)));
+    const named = new Set(this.list().flatMap((record) => Object.values(this.filesOf(record))));
     // A damaged record may name any of them.
     if ([...this.#damaged].some((id) => fs.existsSync(this.#recordFile(id)))) return;
     const zips = namesIn(this.#data.path('packages')).filter((name) => /^[0-9a-f]{64}\.zip$/.test(name));
@@ -90,11 +95,22 @@ export class PackageStore {
     }
   }
 
-  /** A record that is about to go, whose zip's time of grace starts now. */
+  /** A record that is about to go, whose zips' time of grace starts now. */
   #touched(id: string): PackageRecord | undefined {
     const record = this.#getIfSound(id);
-    if (record && fs.existsSync(this.zipOf(record))) fs.utimesSync(this.zipOf(record), new Date(), new Date());
+    for (const zip of record ? Object.values(this.filesOf(record)) : [])
+      if (zip && fs.existsSync(zip)) fs.utimesSync(zip, new Date(), new Date());
     return record;
+  }
+
+  async #keep(zip: string, hash: string): Promise<void> {
+    const handle = await fs.promises.open(zip, 'r+');
+    await handle.sync().finally(() => handle.close());
+    await fs.promises.rename(zip, this.#zipOf(hash));
+  }
+
+  #zipOf(hash: string): string {
+    return this.#data.path('packages', `${hash}.zip`);
   }
 
   #recordFile(id: string): string {

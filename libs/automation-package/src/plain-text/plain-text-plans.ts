@@ -31,11 +31,11 @@ export function readPlainTextPlans(reading: Reading, source: Source, value: unkn
   return files.flatMap((file) => {
     const parsed = reading.open(file, (shownAs, content) => new PlainTextSource(shownAs, content, rootControl));
     const planName = hasWildcard ? posix.basename(file) : name || written;
-    return parsed ? { ...readFile(reading, parsed, planName), categories } : [];
+    return parsed ? { ...readPlainText(reading, parsed, planName), categories } : [];
   });
 }
 
-function readFile(reading: Reading, source: PlainTextSource, planName: string): Plan {
+export function readPlainText(reading: Reading, source: PlainTextSource, planName: string): Plan {
   const keywords: Keyword[] = [];
   const place = { reading, source, dialect: { plainText: { keywords } } };
   source.data.functions.forEach(({ attributes: { name = '', ...attributes }, root }, index) => {

@@ -34,7 +34,7 @@ export function fieldsOfType({ fields }: KeywordType): typeof common {
 }
 
 /** Types of Step that need programs and handlers which are not public. */
-export const REFUSED_KEYWORD_TYPES = ['GeneralScript', 'SoapUI', 'Oryon', 'Cypress'];
+export const REFUSED_KEYWORD_TYPES = ['SoapUI', 'Oryon', 'Cypress'];
 
 export function readKeyword(value: unknown, outer: PlanPlace): Keyword | undefined {
   const { source } = outer;

@@ -5,6 +5,8 @@ import { isDirectory, isInside } from '@stride/system';
 
 export interface PackageFiles {
   root: string;
+  /** The file that it was unpacked from. */
+  archive?: string | undefined;
   /** Whether `.apignore` leaves a path out. */
   isIgnored: (relativePath: string) => boolean;
 }

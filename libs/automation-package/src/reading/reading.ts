@@ -41,7 +41,11 @@ export class Reading {
 
   /** The parser takes milliseconds to load, which a package without Groovy is spared. */
   async loadParserFor(data: unknown): Promise<void> {
-    if (mayHoldGroovy(data)) this.#parser = await loadParser();
+    if (mayHoldGroovy(data)) await this.loadParser();
+  }
+
+  async loadParser(): Promise<void> {
+    this.#parser = await loadParser();
   }
 
   /** Hands a mistake to `onProblem`. */

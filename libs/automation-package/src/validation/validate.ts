@@ -2,6 +2,7 @@ import { formatProblem, sortProblems } from '@stride/config';
 import type { Problem } from '@stride/config';
 import type { AutomationPackage } from '../automation-package.ts';
 import { readPackage } from '../load-package.ts';
+import type { LoadOptions } from '../load-package.ts';
 import { findPlan, isSelector } from '../lookup.ts';
 import { activeNodes } from '../plan.ts';
 import { reachOf } from '../reach.ts';
@@ -13,7 +14,7 @@ export interface Finding extends Problem {
   severity: 'error' | 'warning' | 'note';
 }
 
-export interface ValidationOptions {
+export interface ValidationOptions extends LoadOptions {
   /** The names of those that a run will be given. */
   executionParameters?: string[];
   /** Further findings about the package as it was read. */
@@ -24,9 +25,9 @@ export interface ValidationOptions {
 export async function validate(
   descriptor: string,
   shownAs: string,
-  { executionParameters = [], alsoCheck }: ValidationOptions = {},
+  { executionParameters = [], alsoCheck, ...options }: ValidationOptions = {},
 ): Promise<{ automationPackage: AutomationPackage; findings: Finding[] }> {
-  const { automationPackage, problems, reading } = await readPackage(descriptor, shownAs);
+  const { automationPackage, problems, reading } = await readPackage(descriptor, shownAs, options);
   const { keywords, secrets } = automationPackage;
   const ownKeywords = automationPackage.plans.flatMap(({ root }) => root?.plainText?.keywords ?? []);
   const composites = [...keywords.values(), ...ownKeywords].flatMap((one) =>
