@@ -74,7 +74,11 @@ function describeAgentError(code: string, attachments: z.output<typeof attachmen
   const lines = Buffer.from(trace, 'base64').toString().split(/\r?\n/);
   // The innermost cause of a Java stack trace says the most.
   const cause = lines.findLast((line) => line.startsWith('Caused by: '))?.replace('Caused by: ', '') ?? lines[0];
-  return `${meaning} (${code})${cause ? `: ${cause.slice(0, 1_000)}` : '.'}`;
+  const isMismatch = /(NoSuchMethod|NoClassDefFound|ClassNotFound)\w+: .*\bstep[./]grid\b/.test(
+    cause?.slice(0, 1_000) ?? '',
+  );
+  const hint = isMismatch ? '. The agent and stepHome must be of one Step version.' : '';
+  return `${meaning} (${code})${cause ? `: ${cause.slice(0, 1_000)}` : '.'}${hint}`;
 }
 
 /** An agent's answer to a call, read as one keyword output. */

@@ -87,7 +87,12 @@ export class LocalAgent {
     cancelTimer();
     if (typeof ref === 'string') {
       await process.kill();
-      throw new StrideError('AGENT_DID_NOT_START', `The ${provider.label} agent ${ref}. ${process.lastWords}`);
+      const sentences = [
+        `The ${provider.label} agent ${ref}.`,
+        provider.hintFor?.(process.lastWords),
+        process.lastWords,
+      ];
+      throw new StrideError('AGENT_DID_NOT_START', sentences.filter(Boolean).join(' '));
     }
     const running = { process, ref, embedded, stopWatching: every(PROBE_MS, () => void this.check()) };
     this.#running = running;

@@ -29,6 +29,11 @@ export function installedJavaAgent(home: string | undefined, vmArgs: string[]): 
   return {
     label: 'Java',
     isDebugged: [...vmArgs, process.env.JAVA_TOOL_OPTIONS ?? ''].some((arg) => /-(agentlib:|Xrun)jdwp/.test(arg)),
+    // Without a secret it would run the code of anyone who can reach this machine.
+    hintFor: (output) =>
+      output.includes('Unrecognized field "gridSecurity"')
+        ? 'This agent cannot be given a secret, which a local run needs. Use that of Step 29 or later.'
+        : undefined,
     async start(launch) {
       const conf = await writeAgentConf(launch, {
         agentForker: { enabled: false },

@@ -8,6 +8,8 @@ export interface AgentProvider {
   isOwn?: boolean;
   /** Set if the agent may stand still for as long as a person likes. */
   isDebugged?: boolean;
+  /** What to do about a failed start, going by what the agent printed. */
+  hintFor?(output: string): string | undefined;
   start(launch: Launch): Promise<AgentProcess>;
 }
 
