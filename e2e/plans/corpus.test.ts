@@ -5,6 +5,7 @@ import path from 'node:path';
 import { describe, expect } from 'vitest';
 import { test } from '../support/cli-fixture.ts';
 import { ROOT } from '../support/processes.ts';
+import { WITH_K6 } from '../tools/tools-fixture.ts';
 
 const CORPUS = path.resolve(ROOT, '../shared/corpus');
 const isThere = fs.existsSync(CORPUS);
@@ -51,6 +52,13 @@ const standIn = (text) => `(input, output) => {
   for (const [, name] of ${JSON.stringify([...text.matchAll(/^ *measurementName: "(.*)"/gm)])}) output.addMeasure(name, 1);
 }`;
 
+/** What the files name and the corpus leaves out. */
+const SCRIPTS = {
+  'k6-tests/opencart-test.js': 'export default () => {};',
+  'Demo_JMeter.jmx': '',
+  'step-library-kw-system-1.0.30.jar': '',
+};
+
 /** A package with the corpus file, unchanged, as its fragment. The first keyword of a name counts. */
 function prepare(user, folder, edit = (text) => text) {
   fs.cpSync(path.join(CORPUS, folder), user.dir, { recursive: true });
@@ -60,6 +68,7 @@ function prepare(user, folder, edit = (text) => text) {
   const names = [...new Set([...called].map((match) => match[1] ?? match[2] ?? match[3]))];
   const keywords = names.map((name) => ({ Node: { name, jsfile: 'nodejs-keywords' } }));
   user.write({
+    ...SCRIPTS,
     [file]: text,
     'automation-package.yml': { name: 'corpus', keywords, plans: OUTCOMES[folder].plans, fragments: [file] },
     'nodejs-keywords/package.json': {},
@@ -83,14 +92,16 @@ describe.runIf(isThere).concurrent('the corpus', () => {
     expect(await user.execute(args)).toMatchObject({ code, output: expect.stringMatching(shows) });
   });
 
-  test.for([
-    ['load-cypress', 'Cypress'],
-    ['load-jmeter', 'JMeter'],
-    ['load-k6', 'K6'],
-    ['playwright-test', 'GeneralScript'],
-  ])('%s as it is is refused for its %s keyword', async ([folder, type], { user }) => {
-    const run = await user.execute([`--package=${path.join(CORPUS, folder)}`]);
-    expect(run).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(`is of type ${type},`) });
+  test('load-cypress as it is is refused for its keyword', async ({ user }) => {
+    const run = await user.execute([`--package=${path.join(CORPUS, 'load-cypress')}`]);
+    expect(run).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('is of type Cypress,') });
+  });
+
+  test('load-k6 runs on k6, given a script', async ({ user }) => {
+    fs.cpSync(path.join(CORPUS, 'load-k6'), user.dir, { recursive: true });
+    user.write({ 'k6-tests/opencart-test.js': SCRIPTS['k6-tests/opencart-test.js'] });
+    const { code, shows } = passes(50);
+    expect(await user.execute([], { env: WITH_K6 })).toMatchObject({ code, output: expect.stringMatching(shows) });
   });
 
   test('the plan with every control passes once it calls its plan by name', async ({ user }) => {

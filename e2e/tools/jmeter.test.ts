@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { call, testCase } from '../support/cli-fixture.ts';
 import { findFiles } from '../support/files.ts';
 import { isAlive, until } from '../support/processes.ts';
-import { bodyContains, csv, request, testPlan, variables } from './jmx.ts';
+import { afterwards, bodyContains, csv, request, testPlan, variables } from './jmx.ts';
 import { AWKWARD, descriptor, JMETER_HOME, processesBelow, runLocally, test, WITH_JMETER } from './tools-fixture.ts';
 
 /** A keyword and a plan for each test plan. */
@@ -71,7 +71,12 @@ test(
       Plugin: [
         testPlan([request('ok', '/')]).replaceAll('HTTPSamplerProxy', 'org.example.Sampler'),
         'TECHNICAL_ERROR',
-        /org\.example\.Sampler/,
+        /CannotResolveClassException: org\.example\.Sampler \(1\)$/,
+      ],
+      Script: [
+        testPlan([request('ok', '/', undefined, [afterwards('nobody.home')])]),
+        'TECHNICAL_ERROR',
+        /No such property: nobody/,
       ],
       Empty: [testPlan([]), 'TECHNICAL_ERROR', /took no sample/],
       Cut: [testPlan(failing).slice(0, 900), 'TECHNICAL_ERROR', /'Cut\.jmx' is not a whole JMeter test plan/],

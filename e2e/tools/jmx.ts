@@ -49,6 +49,9 @@ export const csv = (file) =>
     text('filename', file) + text('delimiter', ',') + text('variableNames', ''),
   );
 
+export const afterwards = (groovy) =>
+  element('JSR223PostProcessor', 'TestBeanGUI', 'Extract', text('scriptLanguage', 'groovy') + text('script', groovy));
+
 export const bodyContains = (expected) =>
   element(
     'ResponseAssertion',

@@ -1,4 +1,4 @@
-import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { call, equals, testCase } from '../support/cli-fixture.ts';
 import { findFiles } from '../support/files.ts';
@@ -101,6 +101,7 @@ test('whatever goes wrong fails the call, also where k6 exits with 0', async ({ 
     expect.soft(seen).toEqual({ name, status, message: expect.stringMatching(message) });
   }
   expect(plans.Throw.call.printed).toMatch(/boom\n\tat .*Throw\.js:7/);
+  expect(plans.Import.message).not.toContain(user.workDir);
 });
 
 test('an input that no environment can hold is refused by name', async ({ user }) => {
@@ -132,10 +133,14 @@ test.for(['SIGINT', 'SIGKILL'])('k6 does not outlive a run that gets %s', async 
   expect(k6.commandLine).not.toContain('tiger');
   // The first Ctrl-C lets a call finish, and the second interrupts it.
   run.child.kill(signal);
-  if (signal === 'SIGINT') await run.printed(/again/).then(() => run.child.kill(signal));
+  if (signal === 'SIGINT') {
+    // Signals that come close together count as one.
+    await run.printed(/again/).then(() => sleep(600));
+    run.child.kill(signal);
+  }
   await run.ended;
   await until(() => !isAlive(k6.pid));
-  if (signal === 'SIGINT') expect(findFiles(path.join(user.workDir), /session-\w+$/)).toEqual([]);
+  if (signal === 'SIGINT') expect(findFiles(user.workDir, /session-\w+$/)).toEqual([]);
 });
 
 test('protected values are masked in all that k6 gives back', async ({ user, shop }) => {

@@ -63,13 +63,15 @@ export class ToolRun {
     const tree = this.#tree;
     if (!tree) return;
     tree.signal('SIGTERM');
-    if (await settlesWithin(tree.exited, this.#parts.settings.agentForker.terminationGracePeriodMs)) return;
+    await settlesWithin(tree.exited, this.#parts.settings.agentForker.terminationGracePeriodMs);
     this.kill();
     await settlesWithin(tree.exited, AFTER_KILL_MS);
   }
 
   kill(): void {
     this.#tree?.signal('SIGKILL');
+    // A daemon that escaped may hold the pipes open.
+    for (const stream of [this.#tree?.child.stdout, this.#tree?.child.stderr]) stream?.destroy();
   }
 
   async #runIn(directory: string): Promise<void> {
@@ -80,6 +82,9 @@ export class ToolRun {
     try {
       const result = await call.start(() => ({ output, ended: run(this.#job(directory, output)) }), { delayNote: '' })
         .ended;
+      // The folder differs from call to call, which would keep a report from counting equal failures as one.
+      if (result.error)
+        result.error.msg = result.error.msg.replaceAll(`file://${directory}/`, '').replaceAll(directory + path.sep, '');
       call.answer(outputReply(result, this.#parts.settings.maxOutputSizeMb * 2 ** 20));
     } catch (error) {
       // Answered here, while the log can still be read.

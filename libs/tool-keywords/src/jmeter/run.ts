@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { InputError } from '@stride/protocol';
-import type { Attachment, KeywordOutput } from '@stride/protocol';
+import type { KeywordOutput } from '@stride/protocol';
 import { describeExit } from '@stride/system';
 import { Counts } from '../counts.ts';
 import { eachLine } from '../lines.ts';
@@ -9,6 +9,7 @@ import { Samples } from '../samples.ts';
 import type { Job } from '../tool.ts';
 import { variablesOf } from '../variables.ts';
 import { verdictOf } from '../verdict.ts';
+import { attachmentOf, errorsIn } from './log.ts';
 import { readResults, RESULT_PROPERTIES } from './results.ts';
 import { propertiesFile, withVariables } from './test-plan.ts';
 
@@ -18,11 +19,6 @@ const ENGINE_PROPERTIES: [string, string][] = [
   // A plugin's thread must not keep the call waiting.
   ['jmeterengine.force.system.exit', 'true'],
 ];
-
-/** JMeter only logs that a thread has died or that the test has not started, and exits with 0. */
-const ENGINE_ERROR = /^[\d-]+ [\d:,]+ (?:ERROR|FATAL) \S*\.(?:JMeter|JMeterThread|StandardJMeterEngine): (.*)/;
-const EXCEPTION = /^[\w.$]+(?:Exception|Error): (.+)/;
-const MAX_LOG_BYTES = 256 * 1024;
 
 export async function run(job: Job): Promise<Omit<KeywordOutput, 'attachments'>> {
   const variables = variablesOf(job);
@@ -56,7 +52,7 @@ export async function run(job: Job): Promise<Omit<KeywordOutput, 'attachments'>>
   });
   const faults = [
     exit.code !== 0 && `JMeter ${describeExit(exit)}.`,
-    (await engineErrors(log.fd)).describe('JMeter logged errors'),
+    (await errorsIn(streamOf(log.fd))).describe('JMeter logged errors'),
   ].filter(Boolean);
   if (faults.length === 0 && samples.count === 0) faults.push(`'${name}' took no sample, so nothing was tested.`);
   return {
@@ -67,34 +63,4 @@ export async function run(job: Job): Promise<Omit<KeywordOutput, 'attachments'>>
 
 function streamOf(fd: number): fs.ReadStream {
   return fs.createReadStream('', { fd, start: 0, autoClose: false });
-}
-
-/** Each with the message of its exception, which is on the next line. */
-async function engineErrors(fd: number): Promise<Counts> {
-  const errors = new Counts();
-  let open: string | undefined;
-  await eachLine(streamOf(fd), (line) => {
-    if (open !== undefined) errors.add(`${open.trim()} ${EXCEPTION.exec(line)?.[1] ?? ''}`.trim());
-    open = ENGINE_ERROR.exec(line)?.[1];
-  });
-  if (open !== undefined) errors.add(open);
-  return errors;
-}
-
-/** The start and end of a long log, in whole lines: a protected value that is cut would no longer be recognised. */
-function attachmentOf(fd: number): Attachment {
-  const { size } = fs.fstatSync(fd);
-  const read = (position: number, length: number) => {
-    const bytes = Buffer.alloc(length);
-    return bytes.subarray(0, fs.readSync(fd, bytes, 0, length, position));
-  };
-  let content = read(0, Math.min(size, MAX_LOG_BYTES));
-  if (size > MAX_LOG_BYTES) {
-    const half = MAX_LOG_BYTES / 2;
-    const head = content.subarray(0, content.lastIndexOf('\n', half) + 1);
-    const end = read(size - half, half);
-    const tail = end.subarray(end.indexOf('\n') + 1 || end.length);
-    content = Buffer.concat([head, Buffer.from(`[${size - head.length - tail.length} bytes of log dropped]\n`), tail]);
-  }
-  return { name: 'log.txt', description: "JMeter's log", isDirectory: false, hexContent: content.toString('base64') };
 }
