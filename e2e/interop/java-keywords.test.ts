@@ -3,18 +3,19 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
 import { call, equals, packageOf, sequence, testCase } from '../support/cli-fixture.ts';
 import { findFiles, makeTemporaryDirectory, writeFiles } from '../support/files.ts';
 import { test } from '../support/grid-fixture.ts';
 import { descendantsOf, isAlive, start, until } from '../support/processes.ts';
 
-const { STEP_JAVA_AGENT, STEP_HOME, JAVA_HOME } = process.env;
+const { STEP_JAVA_AGENT, STEP_NODE_AGENT, STEP_HOME, JAVA_HOME } = process.env;
 const isThere = Boolean(STEP_JAVA_AGENT && STEP_HOME);
 if (!isThere) console.warn('Java keywords are not checked: set STEP_JAVA_AGENT and STEP_HOME.');
 const LOCAL = [`--localAgentJava=${STEP_JAVA_AGENT}`, `--stepHome=${STEP_HOME}`];
 const jdk = (tool) => (JAVA_HOME ? path.join(JAVA_HOME, 'bin', tool) : tool);
 
+const COMPILE = ['-encoding', 'UTF-8', '-proc:none', '--release', '11'];
 const IMPORTS = 'import step.handlers.javahandler.*;';
 const LIBRARY = {
   'lib/Cart.java': `package lib; ${IMPORTS}
@@ -42,6 +43,17 @@ const KEYWORDS = {
       @Keyword public void Property() { output.add("value", System.getProperty("shop.name")); }
     }`,
 };
+/** It uses what Step has had since version 29. */
+const LIVE = `${IMPORTS} import java.nio.file.*;
+  public class Live extends AbstractKeyword {
+    @Keyword(routing = {"os", "lin.*"}) public void Live() throws Exception {
+      Path log = Files.copy(retrieveAndExtractAutomationPackage().toPath().resolve("note.txt"), Path.of("run.log"));
+      liveReporting.fileUploads.startTextFileUpload(log.toFile()).complete();
+      liveReporting.measures.startMeasure("streamed");
+      liveReporting.measures.stopMeasure();
+    }
+    @Keyword(routing = {"os", "windows"}) public void Elsewhere() {}
+  }`;
 const script = (name, scriptFile, more) => ({ GeneralScript: { name, scriptFile, ...more } });
 const SCRIPTS = {
   'add.groovy': 'output.add("sum", input.getInt("a") + input.getInt("b"))',
@@ -65,8 +77,7 @@ beforeAll(() => {
   const run = (tool, ...args) => execFileSync(jdk(tool), args, { cwd: built });
   // The keyword API is inside the handlers.
   run('jar', 'xf', findFiles(path.resolve(STEP_HOME), /plugins-java-def.*\.jar$/)[0], 'java-plugin-handler.jar');
-  const compile = ['-encoding', 'UTF-8', '-proc:none', '--release', '11', '-cp', 'java-plugin-handler.jar'];
-  run('javac', ...compile, '-d', 'classes', 'lib/Cart.java', 'shop/Shop.java');
+  run('javac', ...COMPILE, '-cp', 'java-plugin-handler.jar', '-d', 'classes', 'lib/Cart.java', 'shop/Shop.java');
   run('jar', 'cf', 'library.jar', '-C', 'classes', 'lib');
 });
 afterAll(() => built && fs.rmSync(built, { recursive: true }));
@@ -85,6 +96,26 @@ function writePackage(user, plans) {
   const jar = path.join(user.root, 'shop.jar');
   execFileSync(jdk('jar'), ['cf', jar, '-C', user.dir, '.']);
   return [`--package=${jar}`, `--library=${path.join(built, 'library.jar')}`];
+}
+
+async function startJavaAgent(user, { url, secret }, controller) {
+  const conf = {
+    gridHost: url,
+    agentHost: '127.0.0.1',
+    registrationPeriod: 500,
+    tokenGroups: [{ capacity: 4, tokenConf: { attributes: { os: 'linux' } } }],
+    ...(secret && { gridSecurity: { jwtSecretKey: secret } }),
+  };
+  const cwd = writeFiles(path.join(user.root, 'java-agent'), { 'AgentConf.yaml': conf });
+  const classPath = path.resolve(STEP_JAVA_AGENT, 'lib', '*');
+  const args = [`-Djava.io.tmpdir=${cwd}`, '-cp', classPath, 'step.grid.agent.AgentRunner', '-config=AgentConf.yaml'];
+  const agent = start(jdk('java'), args, { cwd });
+  onTestFinished(() => void agent.child.kill('SIGKILL'));
+  await until(
+    async () => (await controller.states()).length >= 4,
+    () => agent.output,
+    200,
+  );
 }
 
 const results = ({ stdout }) => stdout.match(/^[A-Z_]+ \w+(?= \()/gm);
@@ -137,28 +168,10 @@ describe.skipIf(!isThere)("on Step's Java agent", { timeout: 120_000 }, () => {
     ['with JWT, behind our proxy', { gridSecurity: { jwtSecretKey: 'k'.repeat(44) } }, true],
   ])(
     'they run under our controller, %s',
-    async ([, security, isRelayed], { user, startController, startAgent, startProxy, onTestFinished }) => {
+    async ([, security, isRelayed], { user, startController, startAgent, startProxy }) => {
       const controller = await startController({ stepHome: path.resolve(STEP_HOME), ...security });
       await startAgent(controller);
-      const gridHost = (isRelayed ? await startProxy(controller) : controller).url;
-      const tokenGroups = [{ capacity: 4, tokenConf: { attributes: {} } }];
-      const conf = { gridHost, agentHost: '127.0.0.1', registrationPeriod: 500, tokenGroups, ...security };
-      const cwd = writeFiles(path.join(user.root, 'java-agent'), { 'AgentConf.yaml': conf });
-      const classPath = path.resolve(STEP_JAVA_AGENT, 'lib', '*');
-      const args = [
-        `-Djava.io.tmpdir=${cwd}`,
-        '-cp',
-        classPath,
-        'step.grid.agent.AgentRunner',
-        '-config=AgentConf.yaml',
-      ];
-      const agent = start(jdk('java'), args, { cwd });
-      onTestFinished(() => agent.child.kill('SIGKILL'));
-      await until(
-        async () => (await controller.states()).length === 6,
-        () => agent.output,
-        200,
-      );
+      await startJavaAgent(user, isRelayed ? await startProxy(controller) : controller, controller);
 
       const options = writePackage(user, PASSING);
       const run = await controller.execute([...options, '-ep', 'env=QA']);
@@ -170,4 +183,49 @@ describe.skipIf(!isThere)("on Step's Java agent", { timeout: 120_000 }, () => {
       expect(reports.map(({ status }) => status)).toEqual(ALL_PASSED.map(() => 'PASSED'));
     },
   );
+
+  test('routing, the files of the package and live reporting work under our controller', async ({
+    user,
+    startController,
+  }) => {
+    const controller = await startController({ stepHome: path.resolve(STEP_HOME), noMatchTimeoutMs: 500 });
+    await startJavaAgent(user, controller, controller);
+    const plans = ['Live', 'Elsewhere'].map((name) => ({ name, root: testCase(call(name)) }));
+    user.write({
+      'Live.java': LIVE,
+      'note.txt': 'from the package',
+      'automation-package.yaml': { name: 'live', plans },
+    });
+    const classPath = path.join(built, 'java-plugin-handler.jar');
+    execFileSync(jdk('javac'), [...COMPILE, '-cp', classPath, 'Live.java'], { cwd: user.dir });
+
+    const ids = await controller.begin();
+    const [live, elsewhere] = await Promise.all(ids.map(controller.reportOf));
+    expect(live.status, JSON.stringify(live)).toBe('PASSED');
+    expect(JSON.stringify(elsewhere)).toMatch(/TECHNICAL_ERROR.*windows/);
+    const text = async (route) => (await controller.request(`/rest/executions/${ids[0]}/${route}`)).text;
+    expect(await text('measures')).toContain('"streamed"');
+    expect(await text(`attachments/${JSON.parse(await text('attachments'))[0]}`)).toBe('from the package');
+  });
 });
+
+test.skipIf(!STEP_NODE_AGENT).for(['the package', 'a folder around it'])(
+  "a local run uses Step's Node.js agent, given as %s",
+  async (shape, { user }) => {
+    const around = path.join(user.root, 'around');
+    fs.mkdirSync(path.join(around, 'node_modules'), { recursive: true });
+    fs.symlinkSync(path.resolve(STEP_NODE_AGENT), path.join(around, 'node_modules/step-node-agent'));
+    const plans = {
+      Session: testCase(call('Echo', { a: 'b' }, equals('a', 'b')), call('Pids')),
+      Bare: sequence(call('Pids')),
+      Fail: testCase(call('Fail')),
+    };
+    user.write(packageOf(plans));
+    const run = await user.execute([
+      `--localAgentNode=${shape === 'the package' ? path.resolve(STEP_NODE_AGENT) : around}`,
+    ]);
+    expect(results(run), run.output).toEqual(['PASSED Session', 'PASSED Bare', 'FAILED Fail']);
+    expect(run.stderr).toBe('');
+    await expect.poll(() => user.trace().join(' ').split(' ').map(Number).filter(isAlive)).toEqual([]);
+  },
+);

@@ -41,7 +41,10 @@ export function classOf(name, methods = {}, own = {}) {
     ...attributes(annotations),
   ];
   const body = [
-    ...[...short(1), ...constant([7, ...text(name)]), ...short(0), ...list([short(1)])],
+    ...short(1),
+    ...constant([7, ...text(name)]),
+    ...short(0),
+    ...list([short(1)]),
     ...list([member(['field', {}])]),
     ...list(Object.entries(methods).map(member)),
     ...attributes(own),

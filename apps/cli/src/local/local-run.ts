@@ -112,8 +112,9 @@ export class LocalRun {
         return starting && unlessAborted(starting, signal);
       },
       checkAgent: ({ agentType }) => this.#agents.check(agentType),
-      applicable: ({ [AGENT_TYPE]: _, ...routing }) => {
-        const criteria = Object.entries(routing).map((criterion) =>
+      applicable: (routing) => {
+        const { [AGENT_TYPE]: _, ...ignored } = routing;
+        const criteria = Object.entries(ignored).map((criterion) =>
           automationPackage.secrets.mask(criterion.join('=')),
         );
         if (criteria.length > 0)

@@ -118,7 +118,10 @@ function readPlanText(name: string, shownAs: string, text: string, reading: Read
 function readPlanFile(name: string, written: string, reading: Reading, source: Source): Plan | undefined {
   const file = packagePath(written);
   const problem = problemWithPath(file, reading.files, 'file');
-  if (problem) return void source.report([], `The plan file '${written}' ${problem}`);
+  if (problem) {
+    source.report([], `The plan file '${written}' ${problem}`);
+    return undefined;
+  }
   if (!/\.ya?ml$/.test(file)) {
     const parsed = reading.open(file, (shownAs, content) => new PlainTextSource(shownAs, content, 'testCase'));
     return parsed && readPlainText(reading, parsed, name);

@@ -47,7 +47,10 @@ export function installedJavaAgent(home: string | undefined, vmArgs: string[]): 
         `-Dstep.localAgent.logLevel=${launch.logLevel}`,
         // Of two values for a property the later counts, so these can replace ours.
         ...vmArgs.map((arg) => arg.replace(/^"(.*)"$/s, '$1')),
-        ...['-cp', path.join(lib, '*'), 'step.grid.agent.AgentRunner', `-config=${conf}`],
+        '-cp',
+        path.join(lib, '*'),
+        'step.grid.agent.AgentRunner',
+        `-config=${conf}`,
       ];
       return new AgentProcess(java, args, launch);
     },
