@@ -46,7 +46,8 @@ describe('registering', () => {
     const token = (attributes, selectionPatterns) => ({
       id: expect.stringMatching(/^[\w-]{36}$/),
       agentid: agentId,
-      attributes: { ...attributes, $agenttype: 'node' },
+      // The machine may have k6 or JMeter too.
+      attributes: expect.objectContaining({ ...attributes, $agenttype: 'node' }),
       selectionPatterns,
     });
     const first = token({ os: 'linux', cores: '4' }, { team: { must: true, selectionPattern: 'shop.*' } });

@@ -87,7 +87,7 @@ test('it registers its tokens again and again, signed, with no field that Step r
   expect(tokens[0]).toEqual({
     id: expect.any(String),
     agentid: agentRef.agentId,
-    attributes: { os: 'any', $agenttype: 'node' },
+    attributes: expect.objectContaining({ os: 'any', $agenttype: 'node' }),
     selectionPatterns: { team: { selectionPattern: 'shop.*', must: true } },
   });
   expect(grid.requests[0].headers.authorization).toMatch(/^Bearer [\w-]+\.[\w-]+\.[\w-]+$/);
