@@ -111,7 +111,7 @@ test('keywords and refusals are followed through calls, and a computed name may 
       keywords: [
         ...['A', 'B', 'Unused'].map((name) => ({ Node: { name, jsfile: '.' } })),
         { Composite: { name: 'C', plan: plan('', call('A'), call('C')) } },
-        { K6: { name: 'Load' } },
+        { Cypress: { name: 'Load' } },
       ],
       plans: [
         plan('named', callPlan('helper'), { callKeyword: { keyword: 'B', skipNode: true } }),
@@ -129,7 +129,7 @@ test('keywords and refusals are followed through calls, and a computed name may 
       .sort();
   expect(['named', 'any keyword', 'any plan'].map(needed)).toEqual([['A'], ['A', 'B', 'Unused'], ['A', 'B', 'Unused']]);
   expect(selectPlans(loaded, { excludePlans: ['indirect', 'refused'] }).plans).toHaveLength(4);
-  expect(() => selectPlans(loaded, { includePlans: ['indirect'] })).toThrow('of type K6');
+  expect(() => selectPlans(loaded, { includePlans: ['indirect'] })).toThrow('of type Cypress');
 });
 
 describe('plain-text plans', () => {

@@ -33,7 +33,10 @@ const GOOD = withNode(
 
 test('a package is read with its defaults, positions, and text as it was typed', async () => {
   const { plans, keywords } = await load(GOOD);
-  expect(keywords.get('Pay')).toMatchObject({ project: 'project', callTimeoutMs: 180_000 });
+  expect(keywords.get('Pay')).toMatchObject({
+    envelope: { inner: { '$node.js.file': { path: 'project' } } },
+    callTimeoutMs: 180_000,
+  });
   const call = {
     name: 'Pay',
     position: { line: 9 },
@@ -195,11 +198,10 @@ test.for([
   [withNode('forEach: { dataSource: { gsheet: {} } }'), "The data source 'gsheet' is not supported."],
   [withNode('forEach: { dataSource: { csv: { file: { id: 1 } } } }'), 'This names a resource on a Step server.'],
   [GOOD.replace('jsfile:', 'executeLocally: true, jsfile:'), "'executeLocally' is not supported."],
-  [
-    GOOD.replace('Node: {', 'JMeter: {'),
-    "p.yaml:3:5: This plan requires agent types which are not available for local execution: default. The keyword 'Pay' is of type JMeter",
-  ],
-  [GOOD.replace('Node: {', 'K6: {'), "The keyword 'Pay' is of type K6"],
+  ...['SoapUI', 'Oryon', 'Cypress'].map((type) => [
+    GOOD.replace('Node: {', `${type}: {`),
+    `p.yaml:3:5: The keyword 'Pay' is of type ${type}`,
+  ]),
 ])('refusal %#: the package loads, and its plan is refused', async ([content, message]) => {
   await load(content);
   expect(await errorOf(content)).toMatch(message);
