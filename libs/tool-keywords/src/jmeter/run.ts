@@ -35,11 +35,15 @@ export async function run(job: Job): Promise<Omit<KeywordOutput, 'attachments'>>
   const jmeter = job.start([
     '--nongui',
     // In the place of the original, since the paths in a test plan start at its folder.
-    ...['--testfile', job.createFile(name, testPlan).path],
-    ...['--addprop', job.createFile('.stride.properties', properties).path],
-    // JMeter reads quotes in the log's path as a date format.
-    ...['--jmeterlogfile', path.basename(log.path)],
-    ...['--logfile', results.path],
+    '--testfile',
+    job.createFile(name, testPlan).path,
+    '--addprop',
+    job.createFile('.stride.properties', properties).path,
+    // JMeter misses this option if it is joined by '=', and reads quotes in its path as a date format.
+    '--jmeterlogfile',
+    path.basename(log.path),
+    '--logfile',
+    results.path,
   ]);
   const print = (line: string) => job.print(`${line}\n`);
   const [exit] = await Promise.all([jmeter.exited, eachLine(jmeter.stdout, print), eachLine(jmeter.stderr, print)]);
