@@ -236,3 +236,13 @@ test('stride init writes a package that passes and type-checks, and overwrites n
   });
   expect(fs.readFileSync(path.join(user.dir, 'project/keywords/cart.ts'), 'utf8')).toBe('mine');
 });
+
+test('an input that JavaScript would round is refused before anything runs', async ({ user }) => {
+  const files = packageOf({ Plan: testCase(call('Echo', { id: 'ID' })) });
+  const descriptor = JSON.stringify(files['automation-package.yaml']);
+  user.write({ ...files, 'automation-package.yaml': descriptor.replace('"ID"', '9007199254740993') });
+  expect(await user.execute()).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('as 9007199254740992, which is rounded'),
+  });
+});

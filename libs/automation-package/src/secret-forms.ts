@@ -23,11 +23,27 @@ export function writtenForms(value: string): string[] {
       text.replaceAll('"', '""'),
       text.replaceAll("'", "''"),
       inForm,
-      // A lone surrogate would make it throw.
+      // A lone surrogate would make them throw.
       encodeURIComponent(Buffer.from(text).toString()),
+      encodeURI(Buffer.from(text).toString()),
+      ...inUrl(text),
       text.replace(/[&<>"']/g, (character) => HTML[character] ?? character),
     ];
   });
+}
+
+/** Each part of a URL escapes other characters. */
+function inUrl(text: string): string[] {
+  const url = Object.assign(new URL('http://host'), {
+    password: text,
+    pathname: `/-${text}-`,
+    search: `-${text}-`,
+    hash: `-${text}-`,
+  });
+  // A path such as `a/../b` loses a part, and what is left is no form of the value.
+  return [url.password, ...[url.pathname, url.search, url.hash].map((part) => part.slice(2, -1))].filter(
+    (form) => form.length >= text.length,
+  );
 }
 
 const SHORTEST_ENCODED = 8;

@@ -124,5 +124,10 @@ function headHash(text: string, at: number): number {
 function isInWord(text: string, at: number): boolean {
   const code = text.charCodeAt(at);
   const lower = code | 0x20;
-  return (code >= 0x30 && code <= 0x39) || (lower >= 0x61 && lower <= 0x7a);
+  const isDecimalPoint = code === 0x2e && isDigit(text.charCodeAt(at - 1)) && isDigit(text.charCodeAt(at + 1));
+  return isDigit(code) || isDecimalPoint || (lower >= 0x61 && lower <= 0x7a);
+}
+
+function isDigit(code: number): boolean {
+  return code >= 0x30 && code <= 0x39;
 }

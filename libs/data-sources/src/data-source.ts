@@ -8,7 +8,7 @@ export type SourceSettings =
   | ExcelSettings
   | { type: 'file'; file: string; name: string }
   | { type: 'folder'; folder: string }
-  | { type: 'json' | 'json-array'; json: string }
+  | { type: 'json' | 'json-array'; json: string; isProtected?: boolean }
   | SqlSettings;
 
 export interface CsvSettings {

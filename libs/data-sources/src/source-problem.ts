@@ -11,7 +11,9 @@ export function sourceProblem(settings: Known<SourceSettings>): string | undefin
   try {
     return check(settings);
   } catch (error) {
-    return describeError(error);
+    const mayQuoteSecret = 'isProtected' in settings && settings.isProtected && settings.type.startsWith('json');
+    if (!mayQuoteSecret) return describeError(error);
+    return `This is not the JSON that a '${settings.type}' source needs. The cause is not shown while it is protected.`;
   }
 }
 

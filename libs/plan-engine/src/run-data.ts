@@ -51,8 +51,17 @@ export class RunData {
   async close({ emit, warn }: Execution): Promise<void> {
     const { secrets } = this.#package;
     try {
-      if (!secrets.isEmpty) await this.#sources?.maskWritten((text) => secrets.mask(text));
-      for (const { name, file } of this.#sources?.written() ?? []) {
+      let wasMasked = false;
+      const mask = (text: string) => {
+        const masked = secrets.mask(text);
+        wasMasked ||= masked !== text;
+        return masked;
+      };
+      if (!secrets.isEmpty) await this.#sources?.maskWritten(mask);
+      const written = this.#sources?.written() ?? [];
+      if (wasMasked && written.some(({ name }) => !this.#protectedFiles.has(name)))
+        warn('Cells that the plan wrote held protected values, which are masked in the saved copy.');
+      for (const { name, file } of written) {
         if (this.#protectedFiles.has(name))
           warn(`What the plan wrote to ${name} is not kept, as that source is protected.`);
         else emit({ type: 'file', name, path: file });
@@ -89,7 +98,7 @@ export class RunData {
       case 'json':
       case 'json-array': {
         const { protect, json } = computeFields(definition, context);
-        return { protect, settings: { type: definition.type, json } };
+        return { protect, settings: { type: definition.type, json, isProtected: protect } };
       }
       case 'sql': {
         const { protect, password, forWrite: asked, ...rest } = computeFields(definition, context);

@@ -24,6 +24,10 @@ export async function runNode(node: PlanNode, parent: Context): Promise<EndedSte
     if (writing) await writing;
 
     if (node.before) status = await runBlock(node.before, step);
+    if (status === 'NORUN')
+      parent.execution.warn(
+        `Nothing ran in the 'before' of '${step.name}', so, as in Step, its own work is not run either.`,
+      );
     if (status === undefined || status === 'PASSED') {
       const result = runControl(node, fields, step);
       status = worst(status, typeof result === 'string' ? result : await result);

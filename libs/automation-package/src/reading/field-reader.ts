@@ -129,8 +129,13 @@ export class FieldReader {
     if (Array.isArray(value)) return value.map((item, index) => read(item, [...path, index]));
     if (isObject(value)) return this.#members(value, path, read);
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
-    if (typeof value === 'number' && Number.isFinite(value)) return value;
     const name = path.findLast((step) => typeof step === 'string');
+    if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      const typed = String(this.#source.asTyped(value, path));
+      if (/^-?\d+$/.test(typed) && typed !== String(value))
+        this.refuse(path, `'${name}' would reach the keyword as ${value}, which is rounded. Put it in quotes.`);
+    }
+    if (typeof value === 'number' && Number.isFinite(value)) return value;
     this.#source.report(path, `'${name}' holds a value that JSON cannot carry; put it in quotes.`);
     return null;
   }

@@ -69,7 +69,9 @@ function badFields(node: PlanNode): string | undefined {
     const source = node.fields.dataSource;
     const literals = source && Object.entries(source.fields).filter(([key]) => !isComputed(source, key));
     const known = literals && Object.fromEntries(literals);
-    return known && sourceProblem({ ...known, name: known.file, type: source.type });
+    return (
+      known && sourceProblem({ ...known, name: known.file, isProtected: known.protect !== false, type: source.type })
+    );
   }
   if (node.control === 'assert' && !node.fields.operator) return "The assert has no 'operator'.";
   if (node.control === 'if' && node.fields.condition === null && isLiteral('condition'))

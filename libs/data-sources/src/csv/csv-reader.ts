@@ -1,7 +1,7 @@
 import { InputError } from '@stride/protocol';
 import { Lines, LONGEST_LINE } from '../lines.ts';
 import type { Line } from '../lines.ts';
-import { delimiterOf, guessDelimiter } from './delimiter.ts';
+import { delimiterOf, onlyDelimiter } from './delimiter.ts';
 import { HAS_CONTENT, titleLength } from './title.ts';
 
 export interface CsvRecord {
@@ -49,7 +49,13 @@ export class CsvReader {
         ),
       ))
         preamble += line.text + line.end;
-      const written = delimiter || (declared ?? guessDelimiter(sample.map((line) => line.text)));
+      const written =
+        delimiter ||
+        (declared ??
+          onlyDelimiter(
+            sample.map((line) => line.text),
+            name,
+          ));
       this.#lines.giveBack(sample);
       this.#delimiter = delimiterOf(written);
       this.#literal = written.length === 1 ? written : undefined;

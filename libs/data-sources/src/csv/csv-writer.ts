@@ -20,6 +20,8 @@ export class CsvWriter {
   readonly #copy: Copy;
   /** Oldest first. Only the last takes new edits, unless it is being saved. */
   #batches: Edits[] = [];
+  /** Only these can have been given a secret. */
+  readonly #writtenColumns = new Set<string>();
   #open: Edits | undefined;
   #batchCount = 0;
   #delimiter: string | undefined;
@@ -36,6 +38,7 @@ export class CsvWriter {
       this.#batches.push((this.#open = new Edits((block) => this.#copy.scratch(`.edits-${batch}-${block}`))));
     }
     this.#delimiter = delimiter;
+    this.#writtenColumns.add(edit[1]);
     this.#open.add(edit);
   }
 
@@ -72,7 +75,9 @@ export class CsvWriter {
         const grows = added.length > 0 && !isBlank(record) && record.cells.length === known.length;
         // A lone quote that was left as it is could pair up with one that is written further down.
         const mustQuote = record.cells.some((cell) => cell.startsWith('"'));
-        const masked = mask ? record.cells.map((cell) => mask(cell)) : record.cells;
+        const masked = mask
+          ? record.cells.map((cell, index) => (this.#writtenColumns.has(names[index] ?? '') ? mask(cell) : cell))
+          : record.cells;
         const mustMask = masked.some((cell, index) => cell !== record.cells[index]);
         if (!edits?.size && !mustGuard && !mustQuote && !mustMask && !grows)
           return record.lines.map(({ text, end }) => text + end).join('');

@@ -20,7 +20,15 @@ export async function fillResultMap(name: string, payload: JsonObject, { scope, 
     const rows = [...lists.flat().flatMap((item) => (isObject(item) ? cellsOf(item) : [])), cells];
     for (const row of rows) if (row.size > 0) target.addRow(new Map<Value, Value>(row));
   } else if (target instanceof Row) {
+    const known = new Set(target.contents().keys());
     for (const [column, text] of cells) target.set(column, text);
+    const now = target.contents();
+    for (const column of cells.keys()) {
+      if (!known.has(column) && !now.has(column))
+        execution.warn(
+          `The output '${column}' has overwritten a column whose name differs only in letter case or spaces.`,
+        );
+    }
   } else {
     const found = variable === undefined ? 'not set' : describe(target);
     throw new InputError('BAD_RESULT_MAP', `'resultMap' needs a map, a row or a data set, but '${name}' is ${found}.`);

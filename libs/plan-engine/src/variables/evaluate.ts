@@ -57,13 +57,30 @@ function lastEnded(from: Step): Step | undefined {
 
 export function evaluate({ expression }: Formula, context: Context, isTrusted = false): Value {
   const bindings = new Bindings(context, isTrusted);
-  const value = expression.evaluate(bindings);
+  let value: Value;
+  try {
+    value = expression.evaluate(bindings);
+  } catch (error) {
+    throw bindings.revealed === undefined ? error : withoutValues(error, bindings.revealed);
+  }
   if (bindings.revealed !== undefined && value !== null && typeof value !== 'boolean') {
     // What was made from a protected value, and no longer shows it, is protected itself.
     const [text, { secrets }] = [toText(value), context.execution];
     if (secrets.mask(text) === text) secrets.add(bindings.revealed, text);
   }
   return value;
+}
+
+/** An error may quote whatever the expression had made of a protected value, and the columns may be a first row. */
+function withoutValues(error: unknown, name: string): InputError {
+  const cause = error instanceof Error ? error.cause : undefined;
+  if (cause instanceof InputError && cause.code === 'UNKNOWN_COLUMN')
+    return new InputError(cause.code, cause.message, {
+      hint: "Check the first row. A protected source's columns are not listed.",
+    });
+  return new InputError('EXPRESSION_FAILED', `An expression that uses the protected '${name}' failed.`, {
+    hint: 'Its error could show the value. To see it, run the plan with a value that is not protected.',
+  });
 }
 
 /** A condition gets none of Groovy's conversions: the text "false" would be true. */
@@ -104,6 +121,8 @@ export function computeFields<Values extends object>({ fields, computed }: Field
 export function computeField({ key, field, formula }: Computed, context: Context): unknown {
   const value = evaluate(formula, context, field.isTrusted);
   if (field.form === 'value') return value;
+  if (value === null && typeof field.initial === 'number' && !field.isRequired)
+    context.execution.warn(`An expression gave null for '${key}', so its default of ${field.initial} is used.`);
   if (value === null && !field.isRequired) return undefined;
   const json = toJson(value);
   const exact = field.literal.safeParse(json);

@@ -7,9 +7,12 @@ import { oneLine } from './terminal.ts';
 import type { Colors } from './terminal.ts';
 
 const MAX_ECHO_LENGTH = 1_000;
+/** Only a plan that calls itself gets this deep. */
+const MAX_INDENT = 80;
 
 /** One line for each node below this one, however often it ran. */
 export function formatPlanTree({ children }: ReportNode, colors: Colors, indent = '  '): string[] {
+  if (indent.length > MAX_INDENT) return children.length > 0 ? [indent + colors.dim('...')] : [];
   return children.flatMap((node, index) => {
     const block = node.block === 'called' ? undefined : node.block;
     const startsBlock = block && block !== children[index - 1]?.block;
