@@ -1,6 +1,7 @@
 // How a local run starts, shares, replaces and stops Step's agents, checked on stand-ins.
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { installStandIns, withKeywords } from '../java/stand-ins.ts';
 import { call, packageOf, sequence, test, testCase } from '../support/cli-fixture.ts';
@@ -128,6 +129,21 @@ test('a JVM that waits for a debugger says so', async ({ user }) => {
   const STAND_IN_SAYS = 'Listening for transport dt_socket at address: 5005';
   const run = await step.execute(['--localAgentVmArgs=-agentlib:jdwp=suspend=y,address=5005'], { STAND_IN_SAYS });
   expect(run).toMatchObject({ code: 0, stderr: `[Java agent] ${STAND_IN_SAYS}\n` });
+});
+
+test("a second Ctrl-C stops a keyword that its agent cannot stop, and 'after' still runs", async ({ user }) => {
+  const after = { steps: [call('Script', { is: 'after' })] };
+  const step = setUp(user, { A: { sequence: { children: [call('Script', { ms: 60_000 })], after } } });
+  const run = step.begin();
+  await until(() => step.events('call')[0]);
+  run.child.kill('SIGINT');
+  await sleep(400);
+  run.child.kill('SIGINT');
+  expect(await run.ended).toMatchObject({
+    code: 130,
+    stderr: expect.stringContaining('was ended to stop its keywords'),
+  });
+  expect(step.events('call')[1].call.payload.payload).toEqual({ is: 'after' });
 });
 
 test('an installed agent ends with a command that is killed', async ({ user }) => {

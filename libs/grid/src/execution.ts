@@ -1,37 +1,18 @@
 import type { AgentKeyword, Envelope } from '@stride/automation-package';
 import type { KeywordCaller, KeywordRequest, KeywordSession } from '@stride/plan-engine';
 import { AGENT_TYPE, agentTypeOf, describeError, errorCode, StrideError } from '@stride/protocol';
-import type { AgentRef, KeywordOutput } from '@stride/protocol';
+import type { KeywordOutput } from '@stride/protocol';
 import { pause } from '@stride/system';
 import { LEASED_OWNER_FIELD, score } from '@stride/tokens';
 import type { Grant, Wanted } from '@stride/tokens';
 import { WAIT_FOR_RELAY_MS } from './agent-client.ts';
 import type { AgentClient } from './agent-client.ts';
 import type { Grid } from './grid.ts';
+import type { Provisioning } from './provisioning.ts';
 import { serveEnvelope } from './served-envelope.ts';
 import type { FileOf, ServedEnvelope } from './served-envelope.ts';
 import { TokenHolders } from './token-holders.ts';
 import type { Holder } from './token-holders.ts';
-
-/** Where an execution's agents come from. A grid of agents that come by themselves needs only the timeouts. */
-export interface Provisioning {
-  busyTimeoutMs: number;
-  noMatchTimeoutMs: number;
-  /** How many tokens of one agent type the execution can ever have, and what to do when that is too few. */
-  capacity?: { tokens: number; hint: string };
-  /** Resolves when an agent for this keyword is there to ask, starting one if need be. */
-  ensureAgent?: (
-    signal: AbortSignal | undefined,
-    keyword: AgentKeyword,
-    agentType: string,
-  ) => Promise<void> | undefined;
-  /** Called when an agent gave no answer. Resolves once it has been found well, or dropped. */
-  checkAgent?: (agent: AgentRef) => Promise<void>;
-  /** The routing criteria that apply to these agents. */
-  applicable?: (routing: Record<string, string>) => Record<string, string>;
-  /** Called whenever a call has to wait for a token. */
-  onWait?: () => void;
-}
 
 export interface ExecutionOptions {
   id: string;
@@ -57,6 +38,8 @@ const RETRIED = ['RESERVE_REFUSED', 'AGENT_UNREACHABLE', 'RELAY_UNAVAILABLE'];
 const RETRY_FOR_MS = 10_000;
 /** A token that failed is kept this long, so that the next try gets another. Step parks it until an operator comes. */
 const COOL_DOWN_MS = 2_000;
+/** What a keyword on one of Step's agents gets to notice an interruption. */
+const NOTICE_WITHIN_MS = 2_000;
 
 /** The tokens and calls of one run of a plan. */
 export class GridExecution implements KeywordCaller {
@@ -64,7 +47,8 @@ export class GridExecution implements KeywordCaller {
   readonly #grid: Grid;
   readonly #owner: string;
   readonly #holders: TokenHolders;
-  readonly #running = new Set<Held>();
+  /** One entry for each call. */
+  readonly #running = new Set<Pick<Held, 'agent' | 'grant'>>();
   readonly #envelopes = new Map<Envelope, Promise<ServedEnvelope>>();
   readonly #toTellOfEnd = new Set<AgentClient>();
 
@@ -97,7 +81,11 @@ export class GridExecution implements KeywordCaller {
 
   /** Stops the keywords that are running. Their calls end as errors. */
   async interruptCalls(): Promise<void> {
-    await Promise.allSettled([...this.#running].map(({ agent, grant }) => agent.interrupt(grant)));
+    const calls = [...this.#running];
+    setTimeout(() => {
+      for (const call of calls) if (this.#running.has(call)) this.#options.provisioning.onDeaf?.(call.agent.ref);
+    }, NOTICE_WITHIN_MS).unref();
+    await Promise.allSettled(calls.map(({ agent, grant }) => agent.interrupt(grant)));
   }
 
   /** Ends what calls outside sessions and lost reserves left on the agents. Rejects if one of them left an error behind. */
@@ -225,12 +213,13 @@ export class GridExecution implements KeywordCaller {
     const { id: executionId, properties } = this.#options;
     Object.assign(request.properties, properties);
     const startMs = performance.now();
-    this.#running.add(held);
+    const call = { agent: held.agent, grant: held.grant };
+    this.#running.add(call);
     try {
       const sent = held.agent.process(held.grant, request, { envelope, executionId, isReserved: held.isReserved });
       return { output: await this.#explaining(held.agent, sent), durationMs: performance.now() - startMs };
     } finally {
-      this.#running.delete(held);
+      this.#running.delete(call);
     }
   }
 

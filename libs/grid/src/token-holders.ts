@@ -1,5 +1,5 @@
 import { StrideError } from '@stride/protocol';
-import type { Provisioning } from './execution.ts';
+import type { Provisioning } from './provisioning.ts';
 
 /** A session. It cannot end before the sessions inside it have. */
 export interface Holder {

@@ -55,6 +55,11 @@ export class LocalAgent {
     return (this.#checking ??= this.#check().finally(() => (this.#checking = undefined)));
   }
 
+  /** Step's agents cannot stop a keyword, so they end with it. */
+  endKeywords(): void {
+    if (this.#running && !this.#options.provider.isOwn) this.#giveUp(this.#running, 'was ended to stop its keywords');
+  }
+
   async stop(): Promise<void> {
     const running = this.#running;
     this.#running = undefined;

@@ -46,9 +46,8 @@ export class LocalAgents {
     });
   }
 
-  /** Resolves once the agent of this type has answered, has been given up, or is known not to run. */
-  async check(type: AgentRef['agentType']): Promise<void> {
-    await this.#agents.get(type ?? '')?.check();
+  get(type: AgentRef['agentType']): LocalAgent | undefined {
+    return this.#agents.get(type ?? '');
   }
 
   async stop(): Promise<void> {

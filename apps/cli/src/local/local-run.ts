@@ -80,8 +80,12 @@ export class LocalRun {
     const called = calledKeywords(this.#parts.automationPackage, plan);
     const byType = new Map(called.map((keyword) => [agentTypeOf(keyword, keyword.routing), keyword]));
     const agents = [...byType].map(
-      ([type, keyword]) =>
-        this.#agents.ensure(keyword, type) ?? this.#agents.check(type).then(() => this.#agents.ensure(keyword, type)),
+      async ([type, keyword]) =>
+        this.#agents.ensure(keyword, type) ??
+        this.#agents
+          .get(type)
+          ?.check()
+          .then(() => this.#agents.ensure(keyword, type)),
     );
     const snapshots = called.flatMap(filesOf).map((file) => this.#snapshot(file));
     await unlessAborted(Promise.all([...agents, ...snapshots]), signal);
@@ -111,7 +115,8 @@ export class LocalRun {
         const starting = this.#agents.ensure(keyword, agentType);
         return starting && unlessAborted(starting, signal);
       },
-      checkAgent: ({ agentType }) => this.#agents.check(agentType),
+      checkAgent: async ({ agentType }) => this.#agents.get(agentType)?.check(),
+      onDeaf: ({ agentType }) => this.#agents.get(agentType)?.endKeywords(),
       applicable: (routing) => {
         const { [AGENT_TYPE]: _, ...ignored } = routing;
         const criteria = Object.entries(ignored).map((criterion) =>
