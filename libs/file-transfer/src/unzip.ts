@@ -67,7 +67,8 @@ export function unzip(
   });
 }
 
-async function checkedMembers(zip: ZipReader, { maxBytes, maxEntries, hint }: UnzipLimits): Promise<Member[]> {
+/** The entries of an archive, read from its directory. Throws if it is unsafe or beyond the limits. */
+export async function checkedMembers(zip: ZipReader, { maxBytes, maxEntries, hint }: UnzipLimits): Promise<Member[]> {
   const tooLarge = (what: string) => new InputError('ARCHIVE_TOO_LARGE', `The archive ${what}.`, { hint });
   if (zip.count > maxEntries) throw tooLarge(`has more than ${maxEntries} entries`);
   const members: Member[] = [];

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { readText } from '@stride/config';
 import type { Member } from '@stride/file-transfer';
 import { describeError, InputError } from '@stride/protocol';
-import { isDirectory, isInside } from '@stride/system';
+import { isDirectory, isInside, timeSlicer } from '@stride/system';
 import type { JavaClass } from './class-file.ts';
 
 /** What a folder or an archive holds for Java. */
@@ -28,7 +28,9 @@ export async function scanClassPath(
   isIgnored: (relativePath: string) => boolean = () => false,
 ): Promise<ClassPath> {
   const found: ClassPath = { annotated: [], hasClasses: false, hasManifest: false };
+  const breathe = timeSlicer();
   const add = async (file: string, bytes: Buffer) => {
+    await breathe();
     found.hasClasses = true;
     if (!MARKS.some((mark) => bytes.includes(mark))) return;
     const { readClassFile } = await import('./class-file.ts');
@@ -44,14 +46,14 @@ export async function scanClassPath(
   if (isDirectory(source)) {
     for (const file of classFilesIn(source, '', isIgnored)) await add(file, fs.readFileSync(path.join(source, file)));
   } else {
-    const { withZip } = await import('@stride/file-transfer');
+    const { checkedMembers, DEFAULT_UNZIP_LIMITS, withZip } = await import('@stride/file-transfer');
     await withZip(source, async (zip) => {
-      for await (const member of zip.members()) {
+      for (const member of await checkedMembers(zip, DEFAULT_UNZIP_LIMITS)) {
         found.hasManifest ||= member.name === 'META-INF/MANIFEST.MF';
         if (member.name.endsWith('.class')) await add(member.name, await contentOf(member));
       }
     }).catch((cause: unknown) => {
-      if (!(cause instanceof InputError) || cause.code !== 'BAD_ARCHIVE') throw cause;
+      if (!(cause instanceof InputError) || cause.code === 'BAD_CLASS_FILE') throw cause;
       throw new InputError(cause.code, `${shownAs || 'The package'}: ${describeError(cause)}`, { cause });
     });
   }
@@ -89,7 +91,9 @@ function classFilesIn(root: string, folder: string, isIgnored: (relativePath: st
     const { name } = entry;
     const isWanted = entry.isDirectory() ? PACKAGE_NAME.test(name) && name !== 'node_modules' : name.endsWith('.class');
     if (!isWanted || isIgnored(folder + name)) return [];
-    return entry.isDirectory() ? classFilesIn(root, `${folder}${name}/`, isIgnored) : folder + name;
+    if (entry.isDirectory()) return classFilesIn(root, `${folder}${name}/`, isIgnored);
+    // It may be a link that leads nowhere.
+    return fs.existsSync(path.join(root, folder, name)) ? folder + name : [];
   });
 }
 
