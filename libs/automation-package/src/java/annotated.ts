@@ -11,8 +11,6 @@ import { packagePath, problemWithPath } from '../reading/package-files.ts';
 import { readPlan } from '../reading/plans.ts';
 import type { Reading } from '../reading/reading.ts';
 import type { Annotated, Annotation, JavaClass } from './class-file.ts';
-import { readResource } from './class-path.ts';
-import type { Library } from './declarations.ts';
 
 const KEYWORD = 'step/handlers/javahandler/Keyword';
 const PLAN = 'step/junit/runners/annotations/Plan';
@@ -28,6 +26,11 @@ export interface ClassOrigin {
   libraries: KeywordFile | undefined;
 }
 
+interface LibraryFiles {
+  shownAs: string;
+  read(name: string): Promise<string | undefined>;
+}
+
 export interface Declared {
   keywords: { keyword: Keyword; source: Source }[];
   plans: Plan[];
@@ -37,7 +40,7 @@ export interface Declared {
 export async function readAnnotated(
   reading: Reading,
   origins: ClassOrigin[],
-  library: Library | undefined,
+  library: LibraryFiles | undefined,
 ): Promise<Declared> {
   await reading.loadParser();
   const declared: Declared = { keywords: [], plans: [] };
@@ -69,13 +72,13 @@ async function readKeyword(
     source,
     origin,
     library,
-  }: { reading: Reading; source: Source; origin: ClassOrigin; library: Library | undefined },
+  }: { reading: Reading; source: Source; origin: ClassOrigin; library: LibraryFiles | undefined },
 ): Promise<Keyword | undefined> {
   const named = { name, attributes: {} };
   const planReference = String(annotation.planReference ?? '').trim();
   if (planReference) {
     const file = packagePath(planReference);
-    const text = library && problemWithPath(file, reading.files, 'file') && (await readResource(library.file, file));
+    const text = library && problemWithPath(file, reading.files, 'file') && (await library.read(file));
     const plan = text
       ? readPlanText(name, path.posix.join(library.shownAs, file), text, reading)
       : readPlanFile(name, planReference, reading, source);

@@ -17,7 +17,7 @@ export interface ClassPath {
 
 /** A class that uses an annotation has its name among its texts, so the others need not be parsed. */
 const MARKS = ['Lstep/handlers/javahandler/Keyword;', 'Lstep/junit/runners/annotations/Plan'];
-const PACKAGE_NAME = /^[\p{L}_$][\p{L}\p{N}_$]*$/u;
+const PACKAGE_NAME = /^(?!\d)[\w$\u0080-\uffff]+$/;
 /** Far above the largest class that a compiler writes. */
 const MAX_MEMBER_BYTES = 64 * 2 ** 20;
 

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { packageAsJar } from '../keyword-types/general-script.ts';
 import type { Reading } from '../reading/reading.ts';
 import type { ClassOrigin, Declared } from './annotated.ts';
-import { scanClassPath } from './class-path.ts';
+import { readResource, scanClassPath } from './class-path.ts';
 import type { ClassPath } from './class-path.ts';
 
 /** A second archive or folder, whose classes the package's Java keywords can use. */
@@ -22,7 +22,11 @@ export async function readClasses(
   if (classes.length === 0 && !ofLibrary) return { keywords: [], plans: [] };
   const origin = { classes, shownAs: own.shownAs, script: packageAsJar(reading.files), libraries: ofLibrary?.script };
   const { readAnnotated } = await import('./annotated.ts');
-  return readAnnotated(reading, ofLibrary ? [origin, ofLibrary] : [origin], library);
+  return readAnnotated(
+    reading,
+    ofLibrary ? [origin, ofLibrary] : [origin],
+    library && { ...library, read: (name) => readResource(library.file, name) },
+  );
 }
 
 async function originOf({ file, shownAs }: Library): Promise<ClassOrigin> {

@@ -1,6 +1,9 @@
 import { DOTNET_AGENT, InputError, JAVA_AGENT, NODE_AGENT } from '@stride/protocol';
 import type { Options } from '../../options/options.ts';
 import type { WorkSlot } from '../work-slot.ts';
+import { installedDotNetAgent } from './dotnet-agent.ts';
+import { installedJavaAgent } from './java-agent.ts';
+import { installedNodeAgent } from './node-agent.ts';
 import { ownAgent } from './own-agent.ts';
 import type { AgentProvider } from './provider.ts';
 
@@ -8,14 +11,12 @@ import type { AgentProvider } from './provider.ts';
 export async function chooseProvider(agentType: string, options: Options, slot: WorkSlot): Promise<AgentProvider> {
   if (agentType === NODE_AGENT) {
     const home = options.text('localAgentNode');
-    return home ? (await import('./node-agent.ts')).installedNodeAgent(home) : ownAgent(slot);
+    return home ? installedNodeAgent(home) : ownAgent(slot);
   }
   if (agentType === JAVA_AGENT) {
-    const { installedJavaAgent } = await import('./java-agent.ts');
     return installedJavaAgent(options.text('localAgentJava'), options.list('localAgentVmArgs'));
   }
   if (agentType === DOTNET_AGENT) {
-    const { installedDotNetAgent } = await import('./dotnet-agent.ts');
     return installedDotNetAgent(options.text('localAgentDotNet') ?? process.env.STEP_DOTNET_AGENT_HOME);
   }
   throw new InputError(
