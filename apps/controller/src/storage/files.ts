@@ -83,9 +83,8 @@ export function readUnflushed(file: string): any {
   }
 }
 
-/** Removes what a killed process was writing in a folder. What is newer is another replica's, clearing it too. */
+/** Removes what a killed process was writing in a folder. A replica that is clearing it too just tries again. */
 export function removeAsides(directory: string): void {
   for (const name of fs.existsSync(directory) ? fs.readdirSync(directory) : [])
-    if (/^\.\w+\.tmp$/.test(name) && ageMs(path.join(directory, name)) > 1_000)
-      fs.rmSync(path.join(directory, name), { force: true });
+    if (/^\.\w+\.tmp$/.test(name)) fs.rmSync(path.join(directory, name), { force: true });
 }
