@@ -1,5 +1,5 @@
 import type { AutomationPackage, PlanNode, Secrets } from '@stride/automation-package';
-import { describeError } from '@stride/protocol';
+import { describeError, weightOf } from '@stride/protocol';
 import type { CallRecord, Failure, Measurement, PlanEvent, StepEnded, StepStarted } from './events.ts';
 import type { KeywordCaller } from './keyword-caller.ts';
 import type { Locks, Thread } from './locks.ts';
@@ -131,7 +131,7 @@ export class Step {
   measure(name: string, type: Measurement['type'], durationMs: number, own?: Partial<Measurement>): void {
     const beginMs = own?.beginMs ?? Math.round(Date.now() - durationMs);
     (this.#measurements ??= []).push({ name, type, beginMs, durationMs, status: own?.status, data: own?.data });
-    this.context.tally?.add(name, durationMs);
+    this.context.tally?.add(name, durationMs, weightOf(own?.data));
   }
 
   /** Has it closed when the step ends. */

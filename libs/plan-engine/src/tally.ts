@@ -24,21 +24,21 @@ export class Tally {
     this.#outer = outer;
   }
 
-  add(name: string, durationMs: number): void {
+  add(name: string, durationMs: number, weight: number): void {
     // Step measures in whole milliseconds.
     const ms = Math.round(durationMs);
     const totals = this.byName.get(name);
     if (totals) {
-      totals.count++;
-      totals.sum += ms;
+      totals.count += weight;
+      totals.sum += ms * weight;
       totals.min = Math.min(totals.min, ms);
       totals.max = Math.max(totals.max, ms);
     } else if (this.byName.size < MAX_NAMES || this.isJudged(name)) {
-      this.byName.set(name, { count: 1, sum: ms, min: ms, max: ms });
+      this.byName.set(name, { count: weight, sum: ms * weight, min: ms, max: ms });
     } else {
       this.hasDroppedNames = true;
     }
-    this.#outer?.add(name, durationMs);
+    this.#outer?.add(name, durationMs, weight);
   }
 
   isJudged(name: string): boolean {

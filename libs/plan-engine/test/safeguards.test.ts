@@ -79,3 +79,15 @@ test('a file that two delimiters fit is refused, until one is named', async () =
   expect((await runWith({ file: 'a.csv' })).errors).toContain('Both "," and ";" split the lines of a.csv');
   expect((await runWith({ file: 'a.csv', delimiter: ';' })).log[0]).toBe('1,50');
 });
+
+test('a measure counts for as many as it stands for', async () => {
+  const measures = [
+    { name: 'get', duration: 10, status: 'PASSED', data: { $standsFor: 9 } },
+    { name: 'get', duration: 110, status: 'PASSED' },
+  ];
+  const steps = Object.entries({ COUNT: 10, AVG: 20 }).map(([aggregator, expectedValue]) => ({
+    performanceAssert: { measurementName: 'get', aggregator, comparator: 'EQUALS', expectedValue },
+  }));
+  const plan = { testCase: { children: [callWith('1')], after: { steps } } };
+  expect(await run(plan, { answer: () => ({ measures }) })).toMatchObject({ status: 'PASSED', errors: '' });
+});

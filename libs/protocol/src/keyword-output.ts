@@ -34,6 +34,14 @@ export interface Measure {
   data?: Record<string, unknown>;
 }
 
+/** Ours. In a measure's data, how many like it the measure stands for. */
+export const STANDS_FOR = '$standsFor';
+
+export function weightOf(data: Measure['data']): number {
+  const weight = data?.[STANDS_FOR];
+  return typeof weight === 'number' && Number.isInteger(weight) && weight > 0 ? weight : 1;
+}
+
 export interface KeywordOutput {
   payload?: JsonObject;
   error?: KeywordError;

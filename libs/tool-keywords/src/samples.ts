@@ -1,3 +1,4 @@
+import { STANDS_FOR } from '@stride/protocol';
 import type { JsonObject, Measure } from '@stride/protocol';
 import { MAX_NAMES, OTHER_NAMES } from './counts.ts';
 
@@ -24,6 +25,8 @@ interface Totals {
   sumMs: number;
   fastest: Sample;
   slowest: Sample;
+  /** Of the samples that passed, and of those that failed: how many, and one of them. */
+  outcomes: { count: number; example: Sample }[];
 }
 
 /** Turns any number of samples into a call's measures and output, in bounded memory. */
@@ -50,8 +53,12 @@ export class Samples {
     const label = this.#totals.has(sample.label) || this.#totals.size < MAX_NAMES ? sample.label : OTHER_NAMES;
     let totals = this.#totals.get(label);
     if (!totals)
-      this.#totals.set(label, (totals = { count: 0, errorCount: 0, sumMs: 0, fastest: sample, slowest: sample }));
+      this.#totals.set(
+        label,
+        (totals = { count: 0, errorCount: 0, sumMs: 0, fastest: sample, slowest: sample, outcomes: [] }),
+      );
     totals.count++;
+    (totals.outcomes[Number(sample.errorCount > 0)] ??= { count: 0, example: sample }).count++;
     totals.errorCount += sample.errorCount;
     totals.sumMs += sample.durationMs;
     if (sample.durationMs < totals.fastest.durationMs) totals.fastest = sample;
@@ -60,11 +67,10 @@ export class Samples {
 
   result(warn: (message: string) => void): { payload: JsonObject; measures: Measure[] } {
     const totals = [...this.#totals];
-    // With the extremes kept, an assert on the longest or shortest time is still exact.
-    const kept = new Set([...this.#kept, ...totals.flatMap(([, { fastest, slowest }]) => [fastest, slowest])]);
+    const kept = this.#weighted();
     if (kept.size < this.count) {
       warn(
-        `Of ${this.count} samples, ${kept.size} became measures: a random choice, and each label's fastest and slowest. The output's 'labels' counts them all.`,
+        `Of ${this.count} samples, ${kept.size} became measures: a random choice that stands for the rest, and each label's fastest and slowest. Means and percentiles are estimates.`,
       );
     }
     const payload = {
@@ -83,18 +89,40 @@ export class Samples {
         max: Math.round(slowest.durationMs),
       })),
     };
-    return { payload, measures: [...kept].sort((a, b) => a.beginMs - b.beginMs).map(measureOf) };
+    return { payload, measures: [...kept].sort(([a], [b]) => a.beginMs - b.beginMs).map(measureOf) };
+  }
+
+  /** How many samples each one that is kept stands for. So counts and errors stay exact, as do the extremes. */
+  #weighted(): Map<Sample, number> {
+    const weights = new Map<Sample, number>();
+    const chosen = new Map<unknown, Sample[]>();
+    const outcomeOf = ({ label, errorCount }: Sample) =>
+      (this.#totals.get(label) ?? this.#totals.get(OTHER_NAMES))?.outcomes[Number(errorCount > 0)];
+    for (const sample of this.#kept)
+      if (!chosen.get(outcomeOf(sample))?.push(sample)) chosen.set(outcomeOf(sample), [sample]);
+    for (const { outcomes, fastest, slowest } of this.#totals.values()) {
+      for (const outcome of Object.values(outcomes)) {
+        const bearers = chosen.get(outcome) ?? [outcome.example];
+        const extremes = [...new Set([fastest, slowest])].filter(
+          (one) => outcomeOf(one) === outcome && !bearers.includes(one),
+        );
+        for (const sample of extremes) weights.set(sample, 1);
+        const upTo = (index: number) => Math.floor(((outcome.count - extremes.length) * index) / bearers.length);
+        bearers.forEach((sample, index) => weights.set(sample, upTo(index + 1) - upTo(index)));
+      }
+    }
+    return weights;
   }
 }
 
 /** Java readers take whole milliseconds only. */
-function measureOf(sample: Sample): Measure {
+function measureOf([sample, weight]: [Sample, number]): Measure {
   return {
     name: sample.label,
     begin: Math.round(sample.beginMs),
     duration: Math.round(sample.durationMs),
     status: sample.errorCount > 0 ? 'FAILED' : 'PASSED',
-    data: dataOf(sample),
+    data: weight > 1 ? { ...dataOf(sample), [STANDS_FOR]: weight } : dataOf(sample),
   };
 }
 

@@ -91,6 +91,10 @@ test('past the limit, measures are spread over the run and keep its extremes, an
   const warnings = [];
   const { payload, measures } = samples.result((message) => warnings.push(message));
   expect(measures.length).toBeLessThanOrEqual(2_003);
+  const standFor = (some) => some.reduce((sum, { data }) => sum + (data.$standsFor ?? 1), 0);
+  expect([standFor(measures), standFor(measures.filter(({ status }) => status === 'FAILED'))]).toEqual([
+    100_000, 10_000,
+  ]);
   expect([measures[0].duration, measures.at(-1).duration]).toEqual([0, 99_999]);
   expect(Math.abs(measures[1_000].duration - 50_000)).toBeLessThan(8_000);
   expect(measures.filter(({ name }) => name === 'rare')).toHaveLength(1);

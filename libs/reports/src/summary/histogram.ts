@@ -17,13 +17,13 @@ export class Histogram {
   /** The bucket of the first of them. */
   #first = 0;
 
-  add(ms: number, isError: boolean): void {
-    this.count++;
-    if (isError) this.errors++;
-    this.sumMs += ms;
+  add(ms: number, isError: boolean, weight = 1): void {
+    this.count += weight;
+    if (isError) this.errors += weight;
+    this.sumMs += ms * weight;
     if (ms < this.minMs) this.minMs = ms;
     if (ms > this.maxMs) this.maxMs = ms;
-    this.#addTo(ms > LOWEST_MS ? Math.round(Math.log(ms / LOWEST_MS) / LOG_GROWTH) : 0, 1);
+    this.#addTo(ms > LOWEST_MS ? Math.round(Math.log(ms / LOWEST_MS) / LOG_GROWTH) : 0, weight);
   }
 
   merge(other: Histogram): this {

@@ -1,5 +1,6 @@
 import { isFailure } from '@stride/plan-engine';
 import type { Measurement } from '@stride/plan-engine';
+import { weightOf } from '@stride/protocol';
 import type { MeasurementSummary, PlanReport, Series } from '../plan-report.ts';
 import { Histogram } from './histogram.ts';
 import { clip, round } from './text.ts';
@@ -43,7 +44,7 @@ export class LoadFigures {
     this.#startedAtMs = startedAtMs;
   }
 
-  add({ name, type, beginMs, durationMs, status }: Measurement): void {
+  add({ name, type, beginMs, durationMs, status, data }: Measurement): void {
     const figures = this.#byName[type].get(name) ?? this.#newFigures(name, type);
     const ms = durationMs > 0 ? Math.min(durationMs, Number.MAX_SAFE_INTEGER) : 0;
     const isError = isFailure(status);
@@ -51,11 +52,12 @@ export class LoadFigures {
     const nowMs = Date.now() - this.#startedAtMs;
     const claimedEndMs = beginMs + ms - this.#startedAtMs;
     const endMs = claimedEndMs >= 0 && claimedEndMs < nowMs ? claimedEndMs : nowMs;
-    figures.total.add(ms, isError);
+    const weight = weightOf(data);
+    figures.total.add(ms, isError, weight);
     figures.firstBeginMs = Math.min(figures.firstBeginMs, Math.max(0, endMs - ms));
     figures.lastEndMs = Math.max(figures.lastEndMs, endMs);
     const slot = this.#slotAt(endMs);
-    if (figures.slots) (figures.slots[slot] ??= new Histogram()).add(ms, isError);
+    if (figures.slots) (figures.slots[slot] ??= new Histogram()).add(ms, isError, weight);
     if (type === 'keyword') (this.#calls[slot] ??= new Histogram()).add(ms, isError);
   }
 
