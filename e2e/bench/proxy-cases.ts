@@ -50,7 +50,7 @@ async function withProxy(
 }
 
 /** The last is more than the proxy keeps in memory. */
-const SIZES = { '100 kB': 100 * 1024, '50 MB': 50 * MB, '200 MB': 200 * MB };
+const SIZES = { '100 kB': 100 * 1024, '5 MB': 5 * MB, '200 MB': 200 * MB };
 
 function cachedFiles(peer) {
   return {
@@ -148,6 +148,7 @@ export const PROXY_CASES = [
   {
     rows: [
       ['Cache: opening 100,000 entries', 'ms'],
+      ['Cache: opening them after a kill', 'ms'],
       ['Cache: lookups among 100 entries', '/s'],
       ['Cache: lookups of those among 100,000', '/s'],
       ['Cache: lookups of any among 100,000', '/s'],
@@ -179,9 +180,13 @@ export const PROXY_CASES = [
       const amongFew = await lookups(cache.shelf('file'), 100);
       await growTo(cache.shelf('file'), 100_000);
       await cache.close();
+      fs.rmSync(path.join(directory, 'stride-cache-v1/listing.json'));
+      const afterKillMs = await timeMs(async () => (cache = await open()));
+      await cache.close();
       const openMs = await timeMs(async () => (cache = await open()));
       const figures = [
         openMs,
+        afterKillMs,
         amongFew,
         await lookups(cache.shelf('file'), 100),
         await lookups(cache.shelf('file'), 100_000),

@@ -17,7 +17,7 @@ export const proxySettings = z
     agentReleaseTimeout: wholeNumber(0).default(0),
     allowInvalidAgentCertificates: flag.default(false),
     workingDir: text.default('work'),
-    fileManagerConfiguration: z.strictObject({ ...CACHE_SETTINGS, maxMemoryMb: amount.default(128) }).prefault({}),
+    fileManagerConfiguration: z.strictObject({ ...CACHE_SETTINGS, maxMemoryMb: amount.default(32) }).prefault({}),
   })
   .refine(...needsKeyStore);
 

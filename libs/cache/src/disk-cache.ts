@@ -18,7 +18,7 @@ type Claim = Room & { bytes: number };
 const ENTRY_OVERHEAD_BYTES = 8_192;
 /** Step gives the same content a new id for every run, so aliases would pile up. */
 const MAX_NAMES = 64;
-const RECORD_USE_EVERY_MS = 1_000;
+const RECORD_USE_EVERY_MS = 60_000;
 
 /** The disk cache of controller, proxy and agent. It belongs to one process and survives restarts. */
 export class DiskCache implements MeasuredCache {
@@ -50,7 +50,7 @@ export class DiskCache implements MeasuredCache {
   private constructor(options: CacheOptions, files: EntryFiles, unlock: () => void) {
     this.#options = options;
     this.#files = files;
-    const { entries, unfinished } = files.scan();
+    const { entries, unfinished } = files.takeListing();
     for (const id of unfinished) this.#removeFiles(id);
     for (const stored of entries.sort((a, b) => a.lastUsedMs - b.lastUsedMs)) {
       this.#add(Object.assign(stored, { pins: 0, discarded: false }));
@@ -111,6 +111,9 @@ export class DiskCache implements MeasuredCache {
   async close(): Promise<void> {
     await Promise.allSettled([...this.#filling.values()].map(({ done }) => done));
     await Promise.all(this.#removals);
+    const entries = this.#order.entries;
+    // A damaged entry that is still leased must be found unfinished by the next start.
+    if (!entries.some(({ discarded }) => discarded)) this.#files.saveListing(entries);
     this.#stop();
   }
 

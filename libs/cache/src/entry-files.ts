@@ -7,6 +7,8 @@ import type { ListedEntry } from './cache-types.ts';
 
 /** The version of the layout on disk. Each version has a folder of its own. */
 const FORMAT = 1;
+const LISTING = 'listing.json';
+const FEWEST_LISTED = 1_000;
 
 export interface StoredEntry extends ListedEntry {
   id: string;
@@ -40,6 +42,35 @@ export class EntryFiles {
       else unfinished.push(id);
     }
     return { entries, unfinished };
+  }
+
+  /** Spares the next start the reading of every marker. A full disk only costs that start some time. */
+  saveListing(entries: readonly StoredEntry[]): void {
+    if (entries.length < FEWEST_LISTED) return;
+    const listing = entries.map(({ id, kind, names, bytes, meta, lastUsedMs }) => ({
+      id,
+      kind,
+      names,
+      bytes,
+      meta,
+      lastUsedMs,
+    }));
+    try {
+      fs.writeFileSync(path.join(this.root, LISTING), JSON.stringify(listing));
+    } catch {
+      fs.rmSync(path.join(this.root, LISTING), { force: true });
+    }
+  }
+
+  /** As `scan`, for the owner. A listing is good for one start, since a kill would leave it out of date. */
+  takeListing(): ReturnType<EntryFiles['scan']> {
+    try {
+      return { entries: JSON.parse(fs.readFileSync(path.join(this.root, LISTING), 'utf8')), unfinished: [] };
+    } catch {
+      return this.scan();
+    } finally {
+      fs.rmSync(path.join(this.root, LISTING), { force: true });
+    }
   }
 
   create(): string {

@@ -28,6 +28,10 @@ export class EvictionOrder<Entry extends Evictable> {
     return this.#links.size;
   }
 
+  get entries(): Entry[] {
+    return [...this.#links.keys()];
+  }
+
   /** Adds an entry, or moves it, to the most recently used end. */
   touch(entry: Entry): void {
     let link = this.#links.get(entry);

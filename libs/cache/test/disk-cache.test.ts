@@ -141,3 +141,17 @@ test('under any operations, leased entries stay whole, the limit holds, and the 
     { seed: 1, numRuns: 60 },
   );
 });
+
+test('a large cache starts from the listing of its last stop, once, and from its markers if that is cut short', async () => {
+  const directory = fs.mkdtempSync(path.join(root, 'cache-'));
+  let { cache, shelf } = await open({ directory });
+  for (let n = 0; n < 1_000; n++) (await shelf.acquire(`n${n}`, writing(String(n)))).release();
+  const listing = path.join(directory, 'stride-cache-v1/listing.json');
+  for (const bytesKept of [Infinity, 500]) {
+    await cache.close();
+    fs.truncateSync(listing, Math.min(bytesKept, fs.statSync(listing).size));
+    ({ cache, shelf } = await open({ directory }));
+    expect([cache.usage.entries, read(shelf.find('n7')), fs.existsSync(listing)]).toEqual([1_000, '7', false]);
+  }
+  await cache.close();
+});

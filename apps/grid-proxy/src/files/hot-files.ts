@@ -14,7 +14,7 @@ const SWEEP_EVERY_MS = 10_000;
 
 /**
  * Keeps files in memory while agents ask for them one after another, as they do when a run starts. Node cannot send a
- * file without reading it, and that is half the work. Nothing is evicted to make room, so the memory never churns.
+ * file without reading it, which for a small one is half the work. Nothing is evicted to make room, so the memory never churns.
  */
 export class HotFiles {
   readonly #maxBytes: number;
