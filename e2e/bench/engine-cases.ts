@@ -47,13 +47,14 @@ async function runCommand(directory, loop, iterations) {
     loop([{ set: { key: 'n', value: code('n + 1') } }]),
     { check: { expression: `n == ${iterations}` } },
   ];
-  const probe = "process.on('exit', () => console.log(`Peak ${process.resourceUsage().maxRSS}`))";
+  // `maxRSS` would start at the size of this process, from which that one is forked.
+  const probe = "process.on('exit', () => console.log(require('fs').readFileSync('/proc/self/status', 'utf8')))";
   writeFiles(directory, { ...descriptorOf({ sequence: { children } }), 'probe.cjs': probe });
   const args = ['--require=./probe.cjs', STRIDE, 'ap', 'execute', '--local', '--localAgentWorkDir=work'];
   let run;
   const ms = await timeMs(async () => (run = await start(process.execPath, args, { cwd: directory }).ended));
   assert.equal(run.code, 0, run.output);
-  return [iterations / (ms / 1000), Number(/^Peak (\d+)/m.exec(run.stdout)[1]) / 1024];
+  return [iterations / (ms / 1000), Number(/^VmHWM:\s+(\d+)/m.exec(run.stdout)[1]) / 1024];
 }
 
 function writeRows(file, count) {
