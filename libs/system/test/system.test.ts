@@ -40,7 +40,11 @@ test('an owner in another container holds the directory until it stops touching 
   const file = path.join(directory, '.stride-owners', '7-100-elsewhere-00');
   fs.mkdirSync(path.dirname(file));
   fs.writeFileSync(file, '');
-  expect(await lockDirectory(directory)).toEqual({ kind: 'taken', owner: 'process 7 of another machine or container' });
+  expect(await lockDirectory(directory)).toEqual({
+    kind: 'taken',
+    owner: 'process 7 of another machine or container',
+    isForeign: true,
+  });
   fs.utimesSync(file, 1, 1);
   expect((await lockDirectory(directory)).kind).toBe('locked');
 });
