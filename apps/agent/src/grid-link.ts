@@ -1,7 +1,7 @@
 import type { MeasuredCache } from '@stride/cache';
 import { describeError, formatCacheUse, NODE_AGENT } from '@stride/protocol';
 import type { Registration } from '@stride/protocol';
-import { describeReply, isSuccess } from '@stride/service';
+import { describeReply, isSuccess, TOKEN_REFUSED } from '@stride/service';
 import type { Logger, PeerClient } from '@stride/service';
 import { pause } from '@stride/system';
 import type { Connection } from './connection.ts';
@@ -89,8 +89,7 @@ export class GridLink {
     const timeoutMs = settings.gridConnectTimeout + (settings.gridReadTimeout || Infinity);
     try {
       const reply = await client.send({ method: 'POST', peer: settings.gridHost, path, json, headers }, timeoutMs);
-      if (reply.status === 401)
-        return "it refused our token (HTTP 401); compare gridSecurity.jwtSecretKey with the grid's";
+      if (reply.status === 401) return TOKEN_REFUSED;
       return isSuccess(reply) ? undefined : describeReply(reply);
     } catch (error) {
       return describeError(error);

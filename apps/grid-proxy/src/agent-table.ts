@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeError, errorCode, InputError, StrideError, tunnelNameOf } from '@stride/protocol';
-import { relayUnavailable, RETURN_WITHIN_MS } from '@stride/relay';
+import { relayUnavailable } from '@stride/relay';
 import type { Hop, TunnelHub } from '@stride/relay';
 import type { Logger } from '@stride/service';
 import { every, sha256 } from '@stride/system';
@@ -24,7 +24,6 @@ export class AgentTable {
   /** The contexts that have registered or been called since the last sweep. */
   readonly #seen = new Set<string>();
   readonly #stopSweeping = every(FORGET_AFTER_MS, () => this.#sweep());
-  readonly #youngUntilMs = Date.now() + RETURN_WITHIN_MS;
   #saved = Promise.resolve();
   #isSaveQueued = false;
 
@@ -62,7 +61,7 @@ export class AgentTable {
     if (hop) return tunnelNameOf(hop.peer) ? this.#hub.hopTo(context) : hop;
     const message = `No agent '${context}' has registered with this proxy.`;
     // The table may have been lost with the volume, and then heartbeats are about to rebuild it.
-    throw Date.now() < this.#youngUntilMs ? relayUnavailable(message) : new StrideError('NO_SUCH_AGENT', message);
+    throw this.#hub.isYoung ? relayUnavailable(message) : new StrideError('NO_SUCH_AGENT', message);
   }
 
   close(): Promise<void> {

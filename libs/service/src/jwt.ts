@@ -2,6 +2,9 @@ import { errorCode } from '@stride/protocol';
 import { SignJWT } from 'jose/jwt/sign';
 import { jwtVerify } from 'jose/jwt/verify';
 
+/** What a caller says of a grid that answers 401. */
+export const TOKEN_REFUSED = "it refused our token (HTTP 401); compare gridSecurity.jwtSecretKey with the grid's";
+
 const LIFETIME_S = 3600;
 const REUSE_MS = 60_000;
 const MOST_REMEMBERED = 1_000;

@@ -1,4 +1,5 @@
 // The entry of the live reporting bundle, which a worker loads when a keyword first uses `liveReporting`.
+import { LIVE_URL } from '@stride/protocol';
 import type { FileUploads, LiveMetrics, LiveReporting, UploadOptions } from '../api.ts';
 import { makeMeasure, MeasureStack } from '../measure-stack.ts';
 import { BatchSender } from './batch-sender.ts';
@@ -71,7 +72,7 @@ export class LiveCall implements LiveReporting {
 
 function destinations(properties: Record<string, unknown>): { reportUrl?: string; uploadUrl?: string } {
   const text = (key: string) => (typeof properties[key] === 'string' && properties[key]) || undefined;
-  const base = (text('step.reporting.url') ?? text('$liveReporting.controllerUrl'))?.replace(/\/+$/, '');
+  const base = (text('step.reporting.url') ?? text(LIVE_URL))?.replace(/\/+$/, '');
   if (!base) return {};
   const context = text('$liveReporting.contextId');
   const uploadContext = text('streamingUploadContextId');

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Duplex } from 'node:stream';
 import { describeError, tunnelUrl } from '@stride/protocol';
+import { TOKEN_REFUSED } from '@stride/service';
 import type { GridKey, Logger } from '@stride/service';
 import { deferred, pause, settlesWithin } from '@stride/system';
 import { WebSocket } from 'ws';
@@ -125,7 +126,7 @@ export class TunnelDialer {
 }
 
 function describeRefusal(status: number | undefined): string {
-  if (status === 401) return "it refused our token (HTTP 401); compare gridSecurity.jwtSecretKey with the grid's";
+  if (status === 401) return TOKEN_REFUSED;
   if (status === GONE) return 'its connection was cut';
   const hint = "an outbound agent needs Stride's proxy or controller as its gridHost, and a way that passes WebSockets";
   return `it refused the WebSocket (HTTP ${status}); ${hint}`;

@@ -15,8 +15,7 @@ export interface HubOptions {
   passOn?: (name: string, upgrade: Upgrade) => Promise<boolean>;
 }
 
-/** For this long after a start, an agent that is not here may be on its way back. */
-export const RETURN_WITHIN_MS = 20_000;
+const RETURN_WITHIN_MS = 20_000;
 
 /** The end of the tunnels that outbound agents dial. */
 export class TunnelHub {
@@ -35,6 +34,11 @@ export class TunnelHub {
     return this.#tunnels.size;
   }
 
+  /** Shortly after a start, an agent that is not here may be on its way back. */
+  get isYoung(): boolean {
+    return Date.now() < this.#youngUntilMs;
+  }
+
   isAttached(name: string): boolean {
     return this.#tunnels.get(name)?.tunnel.isAttached ?? false;
   }
@@ -42,7 +46,7 @@ export class TunnelHub {
   /** A request is let into a tunnel only while it is up, so that one which cannot be delivered is known not to be. */
   hopTo(name: string): Hop {
     if (this.isAttached(name)) return { peer: tunnelUrl(name), isRelay: true };
-    if (this.#tunnels.has(name) || (Date.now() < this.#youngUntilMs && !this.#endedWhileYoung.has(name)))
+    if (this.#tunnels.has(name) || (this.isYoung && !this.#endedWhileYoung.has(name)))
       throw relayUnavailable(`The connection of the agent ${name} is cut.`);
     throw new StrideError('AGENT_UNREACHABLE', `The agent ${name} is no longer connected.`);
   }
@@ -81,7 +85,7 @@ export class TunnelHub {
       graceMs,
       onEnded: () => {
         this.#tunnels.delete(name);
-        if (Date.now() < this.#youngUntilMs) this.#endedWhileYoung.add(name);
+        if (this.isYoung) this.#endedWhileYoung.add(name);
         logger.info(`The agent ${name} is no longer connected.`);
         onEnded?.(name);
       },
