@@ -17,6 +17,13 @@ export interface Stop {
   isTimeout: boolean;
 }
 
+/** Where a keyword runs. */
+interface Place {
+  delayNote: string;
+  /** Resolves to a fuller reply to a call that has timed out, if there is one. */
+  cutOff?(reason: string): Promise<Buffer[] | undefined>;
+}
+
 interface Context {
   properties: Record<string, unknown>;
   callTimeoutOffsetMs: number;
@@ -39,7 +46,7 @@ export class RunningCall {
   readonly #timeoutMs: number;
   readonly #hasOwnPrepareTime: boolean;
   #onAnswer: ((answer: Answer) => void) | undefined;
-  #place: { delayNote: string } | undefined;
+  #place: Place | undefined;
   #cancelTimer: () => void;
 
   constructor({ payload, callTimeout }: CallRequest, context: Context, onAnswer: (answer: Answer) => void) {
@@ -84,7 +91,7 @@ export class RunningCall {
   /** Hands the call to its keyword, through `send`. */
   start<Running extends { output: BoundedText }>(
     send: (message: RunningCall['message']) => Running,
-    place: { delayNote: string },
+    place: Place,
   ): Running {
     if (this.#hasOwnPrepareTime) {
       this.#cancelTimer();
@@ -140,7 +147,10 @@ export class RunningCall {
 
   #stop(reason: string, isTimeout: boolean): void {
     if (this.isAnswered) return;
-    this.fail(reason);
+    // Only our own controller waits for an answer beyond the deadline.
+    const fuller = isTimeout && this.#hasOwnPrepareTime ? this.#place?.cutOff?.(reason) : undefined;
+    if (fuller) void fuller.then((reply) => this.answer({ failed: true, reply: reply ?? errorReply(reason) }));
+    else this.fail(reason);
     this.#stopped.resolve({ kind: 'stopped', reason, isTimeout });
   }
 }
