@@ -19,8 +19,11 @@ for (const app of process.argv.slice(2)) {
   fs.rmSync(outdir, { recursive: true, force: true });
   fs.mkdirSync(outdir);
   for (const name of fs.readdirSync('dist').filter((file) => takes.test(file))) copy(`dist/${name}`, name);
-  if (app === 'cli') fs.renameSync(`${outdir}/stride.js`, `${outdir}/main.js`);
-  else await build({ ...FOR_NODE, ...AS_MODULE, outdir, splitting: true, entryPoints: [`apps/${app}/src/main.ts`] });
   for (const name of compiles ? ['node_modules/esbuild', 'node_modules/@esbuild'] : []) copy(name, name);
+  if (app === 'cli') {
+    fs.renameSync(`${outdir}/stride.js`, `${outdir}/main.js`);
+    continue;
+  }
+  await build({ ...FOR_NODE, ...AS_MODULE, outdir, splitting: true, entryPoints: [`apps/${app}/src/main.ts`] });
   fs.writeFileSync(`${outdir}/package.json`, '{ "private": true, "type": "module" }\n');
 }

@@ -129,7 +129,7 @@ test('nested sessions that can never get a token fail instead of hanging', async
   );
   const run = await user.execute(['--localAgentMaxTokens=1']);
   expect(run.stdout).toContain(
-    'No token can become free: all 1 are held by sessions that are waiting for another token. Raise --localAgentMaxTokens.',
+    'No token can become free: all 1 are held by sessions that are waiting for another token. Raise --localAgentMaxTokens',
   );
   expect(run.stdout).toMatch(/^TECHNICAL_ERROR Nested.*^TECHNICAL_ERROR Many.*^PASSED Next/ms);
   expect((await user.execute(['--localAgentMaxTokens=4'])).code).toBe(0);

@@ -4,13 +4,18 @@ import { Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import { addCacheCommands } from './cache/cache-commands.ts';
 import { EXIT } from './exit-codes.ts';
+import type { AgentProcess } from './local/agent-process.ts';
 import { optionsOf } from './options/option-lists.ts';
 import type { Options } from './options/options.ts';
 
 type Action = (options: Options, operands: string[]) => Promise<number>;
 
 /** Runs one command, and resolves to its exit code. A command's code is loaded only when it is chosen. */
-export async function runProgram(args: readonly string[], terminal: Terminal): Promise<number> {
+export async function runProgram(
+  args: readonly string[],
+  terminal: Terminal,
+  spareAgents: AgentProcess[],
+): Promise<number> {
   let exitCode: number = EXIT.passed;
   const program = new Command('stride')
     .description('Runs test and automation keywords, from the packages and on the protocol of Step.')
@@ -29,7 +34,8 @@ export async function runProgram(args: readonly string[], terminal: Terminal): P
 
   const ap = program.command('ap').description('work with automation packages');
   add(ap, 'execute', "run a package's plans, here or on a controller", async (options) => {
-    if (options.flag('local')) return (await import('./local/execute-local.ts')).executeLocally(options, terminal);
+    if (options.flag('local'))
+      return (await import('./local/execute-local.ts')).executeLocally(options, terminal, spareAgents);
     if (options.text('stepUrl')) return (await import('./remote/execute-remote.ts')).executeRemotely(options, terminal);
     throw new InputError('BAD_USAGE', 'Say where to run the package.', {
       hint: "Add --local, or a controller's --stepUrl.",

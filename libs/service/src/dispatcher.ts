@@ -1,7 +1,7 @@
 // oxlint-disable-next-line typescript/triple-slash-reference -- ambient declarations cannot be imported
 /// <reference path="./undici-parts.d.ts" />
 import type { Duplex } from 'node:stream';
-import { setFlagsFromString } from 'node:v8';
+import { tuneV8 } from '@stride/system';
 // The package's entry also loads fetch, WebSocket and mocks, which doubles the time to start.
 import request from 'undici/lib/api/api-request.js';
 import buildConnector from 'undici/lib/core/connect.js';
@@ -17,7 +17,7 @@ export interface ConnectOptions {
 export function createDispatcher(timeout: number, { trustsAnyCertificate, connectDirectly }: ConnectOptions): Agent {
   // V8 would optimise undici's WebAssembly parser after its first answers, at a fifth of the processor time of a
   // short run. With this budget, it waits until there is traffic enough to pay for that.
-  setFlagsFromString('--wasm-tiering-budget=2000000000');
+  tuneV8('--wasm-tiering-budget=2000000000');
   const overNetwork = buildConnector({ timeout, rejectUnauthorized: !trustsAnyCertificate });
   const connect: typeof overNetwork = (options, done) => {
     const direct = connectDirectly?.(options.hostname);

@@ -1,4 +1,5 @@
 export * from './bounded-text.ts';
+export * from './bundle.ts';
 export * from './directory-lock.ts';
 export * from './file-tree.ts';
 export * from './process-tree.ts';
@@ -6,4 +7,5 @@ export * from './reaper.ts';
 export * from './stop-signal.ts';
 export * from './time.ts';
 export * from './tree-guard.ts';
+export * from './v8-flags.ts';
 export * from './garbage.ts';

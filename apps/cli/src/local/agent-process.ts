@@ -5,21 +5,29 @@ import { BoundedText, describeExit, lastLines, ProcessTree, settlesWithin, start
 
 const STOP_WITHIN_MS = 15_000;
 
+/** Stride's agent. It loads, and then waits for its configuration on standard input. Every bundle sits in one folder. */
+export function startOwnAgentProcess(): AgentProcess {
+  const script = fileURLToPath(new URL('local-agent.js', import.meta.url));
+  return new AgentProcess(process.execPath, [script], {}, { hasInput: true });
+}
+
 /** One agent process, with all that it starts. */
 export class AgentProcess {
   /** Resolves to how it ended, such as "was killed by SIGKILL". */
   readonly ended: Promise<string>;
   /** An agent that has one stops when it closes. */
   readonly input: Writable | null;
+  onLine: (line: string) => void;
   readonly #tree: ProcessTree;
   readonly #output = new BoundedText(64 * 1024);
 
   constructor(
     command: string,
     args: string[],
-    { directory, onLine }: { directory: string; onLine: (line: string) => void },
+    { directory, onLine = () => {} }: { directory?: string; onLine?: (line: string) => void },
     { hasInput = false, env = {} }: { hasInput?: boolean; env?: Record<string, string> } = {},
   ) {
+    this.onLine = onLine;
     this.#tree = new ProcessTree(command, args, {
       cwd: directory,
       env: { ...process.env, ...env },
@@ -30,7 +38,7 @@ export class AgentProcess {
     if (!hasInput) this.#endWithCommand();
     for (const input of [child.stdout, child.stderr].filter((stream) => stream !== null)) {
       input.on('data', (chunk: Buffer) => this.#output.append(chunk));
-      createInterface({ input }).on('line', onLine);
+      createInterface({ input }).on('line', (line) => this.onLine(line));
     }
     const drained = new Promise((resolve) => child.once('close', resolve));
     this.ended = this.#tree.exited.then(async (exit) => {

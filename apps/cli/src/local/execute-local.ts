@@ -16,14 +16,18 @@ import type { Options } from '../options/options.ts';
 import { locateLibrary, locatePackage } from '../package-location.ts';
 import { isReportPath, isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
 import { ScratchAttachments } from '../reports/scratch-attachments.ts';
+import type { AgentProcess } from './agent-process.ts';
 import { LocalRun } from './local-run.ts';
 import { openWorkSlot } from './work-slot.ts';
 
 /** `stride ap execute --local`. Resolves to the exit code. */
-export async function executeLocally(options: Options, given: Terminal): Promise<number> {
+export async function executeLocally(options: Options, given: Terminal, spareAgents: AgentProcess[]): Promise<number> {
+  const isShared = options.flag('localAgentSharedMode');
   const settings = {
     parameters: options.pairs('executionParameters'),
-    maxTokens: options.count('localAgentMaxTokens', 5, 10_000),
+    isShared,
+    // A forked session is a process, and a shared one only an object.
+    maxTokens: options.count('localAgentMaxTokens', isShared ? 1_000 : 5, 10_000),
     startTimeoutMs: options.count('localAgentStartTimeout', 60, 86_400) * 1000,
     verbose: options.isVerbose,
     debug: options.flag('debug'),
@@ -50,6 +54,7 @@ export async function executeLocally(options: Options, given: Terminal): Promise
       options,
       settings,
       slot,
+      spareAgents,
       terminal,
       reporter,
     });

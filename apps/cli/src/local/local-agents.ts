@@ -6,13 +6,13 @@ import type { Options } from '../options/options.ts';
 import { LocalAgent } from './local-agent.ts';
 import type { LocalAgentOptions } from './local-agent.ts';
 import { chooseProvider } from './providers/choose-provider.ts';
-import type { WorkSlot } from './work-slot.ts';
+import type { OwnAgentOptions } from './providers/own-agent.ts';
 
 interface Parts {
   options: Options;
-  slot: WorkSlot;
+  own: OwnAgentOptions;
   files: KeywordFiles;
-  agent: Omit<LocalAgentOptions, 'type' | 'provider' | 'slot'>;
+  agent: Omit<LocalAgentOptions, 'type' | 'provider'>;
 }
 
 /** An agent type that cannot be had, and a sentence on what to do about it. */
@@ -55,14 +55,14 @@ export class LocalAgents {
   }
 
   async #lacksOf(keyword: AgentKeyword, type: string): Promise<Lack[]> {
-    const { options, slot, files, agent } = this.#parts;
+    const { options, own, files, agent } = this.#parts;
     const lacks: Lack[] = [];
     const note = (error: unknown) => {
       if (!(error instanceof InputError)) throw error;
       lacks.push([type, describeError(error)]);
     };
-    const provider = await chooseProvider(type, options, slot).catch(note);
-    if (provider && !this.#agents.has(type)) this.#agents.set(type, new LocalAgent({ ...agent, type, provider, slot }));
+    const provider = await chooseProvider(type, options, own).catch(note);
+    if (provider && !this.#agents.has(type)) this.#agents.set(type, new LocalAgent({ ...agent, type, provider }));
     for (const file of filesOf(keyword)) if (file.isOfStep) await files.locate(file).catch(note);
     const tool = Object.keys(keyword.criteria).length > 0 && (await toolLackOf(keyword, options));
     if (tool) lacks.push([keyword.type.toLowerCase(), tool]);

@@ -8,6 +8,7 @@ import type { FileVersion } from '@stride/protocol';
 import type { Terminal, TerminalReporter } from '@stride/reports';
 import { unlessAborted } from '@stride/system';
 import type { Options } from '../options/options.ts';
+import type { AgentProcess } from './agent-process.ts';
 import type { EmbeddedGrid } from './embedded-grid.ts';
 import { LocalAgents } from './local-agents.ts';
 import type { AgentProvider } from './providers/provider.ts';
@@ -19,12 +20,14 @@ interface Parts {
   options: Options;
   settings: {
     parameters: Record<string, string>;
+    isShared: boolean;
     maxTokens: number;
     startTimeoutMs: number;
     verbose: boolean;
     debug: boolean;
   };
   slot: WorkSlot;
+  spareAgents: AgentProcess[];
   terminal: Terminal;
   reporter: TerminalReporter;
 }
@@ -41,7 +44,7 @@ export class LocalRun {
   #embedded: Promise<EmbeddedGrid> | undefined;
 
   constructor(parts: Parts) {
-    const { options, settings, slot, terminal, automationPackage } = parts;
+    const { options, settings, slot, spareAgents, terminal, automationPackage } = parts;
     this.#parts = parts;
     // The work directory may lie inside the package.
     const workDirectory = path.relative(realpathSync(automationPackage.root), slot.home).replaceAll(path.sep, '/');
@@ -57,9 +60,10 @@ export class LocalRun {
     );
     this.#agents = new LocalAgents({
       options,
-      slot,
+      own: { slot, spareAgents, isShared: settings.isShared },
       files: this.#files,
       agent: {
+        slot,
         embedded: () => this.#embeddedGrid(),
         tokens: settings.maxTokens,
         logLevel: settings.debug ? 'debug' : 'info',
@@ -105,7 +109,7 @@ export class LocalRun {
 
   #provisioning(planName: string): Provisioning {
     const { terminal, settings, automationPackage } = this.#parts;
-    const capacityHint = 'Raise --localAgentMaxTokens.';
+    const capacityHint = `Raise --localAgentMaxTokens${settings.isShared ? '' : ', or for a load test add --localAgentSharedMode'}.`;
     return {
       // A busy agent is worth waiting for, and a missing one is replaced.
       busyTimeoutMs: Infinity,

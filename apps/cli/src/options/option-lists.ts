@@ -34,7 +34,11 @@ const EXECUTE: Entry[] = [
   ['--reportType <type>', 'junit, aggregated, json or html, optionally with ;output=file,stdout; repeatable'],
   ['--reportDir <path>', 'where reports are written (default: reports)'],
   ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
-  ['--localAgentMaxTokens <count>', 'local: how many sessions an agent runs at once (default: 5)'],
+  [
+    '--localAgentMaxTokens <count>',
+    'local: how many sessions an agent runs at once (default: 5, or 1000 in shared mode)',
+  ],
+  ['--localAgentSharedMode', 'local: for load tests, run sessions inside a few shared processes'],
   ['--localAgentStartTimeout <seconds>', 'local: how long an agent may take to start (default: 60)'],
   ['--localAgentNode <path>', "local: an installed Step Node.js agent, to use in place of Stride's"],
   ['--localAgentJava <path>', 'local: an installed Step Java agent, for Java and script keywords'],

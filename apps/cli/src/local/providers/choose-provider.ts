@@ -1,17 +1,24 @@
 import { DOTNET_AGENT, InputError, JAVA_AGENT, NODE_AGENT } from '@stride/protocol';
 import type { Options } from '../../options/options.ts';
-import type { WorkSlot } from '../work-slot.ts';
 import { installedDotNetAgent } from './dotnet-agent.ts';
+import { lacking } from './installed.ts';
 import { installedJavaAgent } from './java-agent.ts';
 import { installedNodeAgent } from './node-agent.ts';
 import { ownAgent } from './own-agent.ts';
+import type { OwnAgentOptions } from './own-agent.ts';
 import type { AgentProvider } from './provider.ts';
 
 /** The provider of an `$agenttype`. Rejects with what to install or set, if this machine has none. */
-export async function chooseProvider(agentType: string, options: Options, slot: WorkSlot): Promise<AgentProvider> {
+export async function chooseProvider(
+  agentType: string,
+  options: Options,
+  own: OwnAgentOptions,
+): Promise<AgentProvider> {
   if (agentType === NODE_AGENT) {
     const home = options.text('localAgentNode');
-    return home ? installedNodeAgent(home) : ownAgent(slot);
+    if (home && own.isShared)
+      throw lacking("Step's Node.js agent has no shared mode. Remove --localAgentNode or --localAgentSharedMode.");
+    return home ? installedNodeAgent(home) : ownAgent(own);
   }
   if (agentType === JAVA_AGENT) {
     return installedJavaAgent(options.text('localAgentJava'), options.list('localAgentVmArgs'));

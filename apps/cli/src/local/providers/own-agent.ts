@@ -1,23 +1,29 @@
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { AgentConfiguration } from '@stride/agent';
-import { AgentProcess } from '../agent-process.ts';
+import { startOwnAgentProcess } from '../agent-process.ts';
+import type { AgentProcess } from '../agent-process.ts';
 import { KEEP_FOR_MS } from '../work-slot.ts';
 import type { WorkSlot } from '../work-slot.ts';
 import { gridSettings } from './provider.ts';
 import type { AgentProvider } from './provider.ts';
 
-/** Every bundle sits in one folder. */
-const AGENT_SCRIPT = fileURLToPath(new URL('local-agent.js', import.meta.url));
+export interface OwnAgentOptions {
+  slot: WorkSlot;
+  /** Started with the command. One that is used is taken out. */
+  spareAgents: AgentProcess[];
+  isShared: boolean;
+}
+
 const MAX_PROJECTS_MB = 4_096;
 
 /** Stride's agent. It loads while the grid starts, gets its configuration on standard input, and stops when that closes. */
-export function ownAgent(slot: WorkSlot): AgentProvider {
+export function ownAgent({ slot, spareAgents, isShared }: OwnAgentOptions): AgentProvider {
   return {
     label: 'Node.js',
     isOwn: true,
     async start(launch) {
-      const agent = new AgentProcess(process.execPath, [AGENT_SCRIPT], launch, { hasInput: true });
+      const agent = spareAgents.pop() ?? startOwnAgentProcess();
+      agent.onLine = launch.onLine;
       const settings = await gridSettings(launch).catch((error: unknown) =>
         agent.kill().then(() => Promise.reject(error)),
       );
@@ -34,6 +40,8 @@ export function ownAgent(slot: WorkSlot): AgentProvider {
           cleanupTimeToLiveMinutes: 0,
           maxSizeMb: MAX_PROJECTS_MB,
         },
+        // A second spare would compete with the first call for the processor.
+        agentForker: { enabled: !isShared, spareWorkers: 1 },
         logging: { level: launch.logLevel },
       };
       agent.input?.write(`${JSON.stringify(configuration)}\n`);
