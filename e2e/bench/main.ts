@@ -12,6 +12,7 @@ import { PAGE_CASES } from '../console/bench-cases.ts';
 import { ENGINE_CASES } from './engine-cases.ts';
 import { GRID_CASES } from './grid-cases.ts';
 import { COMMAND_CASES } from './command-cases.ts';
+import { LOAD_CASES } from './load-cases.ts';
 import { makeProjects } from './projects.ts';
 import { PROXY_CASES } from './proxy-cases.ts';
 
@@ -20,6 +21,8 @@ const { values } = parseArgs({
     step: { type: 'string' },
     'step-grid': { type: 'string' },
     'step-proxy': { type: 'string' },
+    artillery: { type: 'string' },
+    k6: { type: 'string' },
     agent: { type: 'string' },
     only: { type: 'string' },
     rounds: { type: 'string', default: '3' },
@@ -31,6 +34,8 @@ const commands = {
   step: values.step && [process.execPath, fromCaller(path.join(values.step, 'server.js'))],
   stepGrid: values['step-grid']?.split(' '),
   stepProxy: values['step-proxy']?.split(' '),
+  artillery: values.artillery?.split(' '),
+  k6: values.k6?.split(' '),
   bare: true,
 };
 
@@ -67,6 +72,7 @@ printRow('', 'Stride', 'Peer', 'Ratio', 'Range');
 try {
   for (const benchCase of [
     ...COMMAND_CASES,
+    ...LOAD_CASES,
     ...AGENT_CASES,
     ...GRID_CASES,
     ...PROXY_CASES,

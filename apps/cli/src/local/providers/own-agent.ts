@@ -41,7 +41,7 @@ export function ownAgent({ slot, spareAgents, isShared }: OwnAgentOptions): Agen
           maxSizeMb: MAX_PROJECTS_MB,
         },
         // A second spare would compete with the first call for the processor.
-        agentForker: { enabled: !isShared, spareWorkers: 1 },
+        agentForker: isShared ? { enabled: false } : { spareWorkers: 1 },
         logging: { level: launch.logLevel },
       };
       agent.input?.write(`${JSON.stringify(configuration)}\n`);
