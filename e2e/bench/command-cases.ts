@@ -3,8 +3,8 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { writeFiles } from '../support/files.ts';
 import { start, STRIDE } from '../support/processes.ts';
-import { freePort } from '../support/servers.ts';
 import { medianOf, timeMs } from './agent-driver.ts';
+import { withGrid } from './services.ts';
 
 const LOCAL = ['--local', '--localAgentWorkDir=work'];
 
@@ -68,24 +68,13 @@ export const COMMAND_CASES = [
       ['Remote: keyword calls of a threadGroup of 4, start included', '/s'],
     ],
     peer: 'none',
-    async run(context) {
-      const [cwd, url] = [path.join(context.directory, 'services'), `http://127.0.0.1:${await freePort()}`];
-      // Keeps the services' files out of the package.
-      writeFiles(context.directory, { '.apignore': 'services', 'services/.keep': '' });
-      const serve = (...args) => start(process.execPath, [STRIDE, ...args], { cwd, env: context.projects.env });
-      const services = [serve('controller', `-port=${new URL(url).port}`)];
-      try {
-        await services[0].printed(/listens at/);
-        services.push(serve('agent', `-gridHost=${url}`, '-agentHost=127.0.0.1'));
-        await services[1].printed(/Registered with/);
-        const remote = { ...context, where: [`--stepUrl=${url}`] };
+    run: (context) =>
+      withGrid(context, 'direct', async (url) => {
+        const remote = { ...context, directory: path.join(context.directory, 'package'), where: [`--stepUrl=${url}`] };
         const once = await packageWith({ testCase: { children: [checkedCall] } }, remote, 1);
         await once();
         return [await medianOf(7, once), await threadGroupRate(remote)];
-      } finally {
-        for (const { child, ended } of services.toReversed()) await (child.kill(), ended);
-      }
-    },
+      }),
   },
 ];
 

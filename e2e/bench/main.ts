@@ -12,6 +12,7 @@ import { PAGE_CASES } from '../console/bench-cases.ts';
 import { ENGINE_CASES } from './engine-cases.ts';
 import { GRID_CASES } from './grid-cases.ts';
 import { COMMAND_CASES } from './command-cases.ts';
+import { INTERFACE_CASES } from './interface-cases.ts';
 import { LOAD_CASES } from './load-cases.ts';
 import { makeProjects } from './projects.ts';
 import { PROXY_CASES } from './proxy-cases.ts';
@@ -72,6 +73,7 @@ printRow('', 'Stride', 'Peer', 'Ratio', 'Range');
 try {
   for (const benchCase of [
     ...COMMAND_CASES,
+    ...INTERFACE_CASES,
     ...LOAD_CASES,
     ...AGENT_CASES,
     ...GRID_CASES,

@@ -92,8 +92,10 @@ export async function stopExecutions(ids: string[], options: Options, terminal: 
   let exitCode: number = EXIT.passed;
   for (const id of ids) {
     try {
-      await new RemoteExecution(controller, id).stop(options.flag('force'));
-      terminal.print(`Asked ${oneLine(id)} to stop.`);
+      const execution = new RemoteExecution(controller, id);
+      const hasEnded = await execution.hasEnded();
+      if (!hasEnded) await execution.stop(options.flag('force'));
+      terminal.print(hasEnded ? `${oneLine(id)} has ended already.` : `Asked ${oneLine(id)} to stop.`);
     } catch (error) {
       if (errorCode(error) !== 'NOT_FOUND') throw error;
       terminal.error(describeError(error));

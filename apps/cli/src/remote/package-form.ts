@@ -1,5 +1,4 @@
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { findDescriptor, readIgnoreFile } from '@stride/automation-package';
 import type { Library } from '@stride/automation-package';
@@ -8,6 +7,7 @@ import { InputError } from '@stride/protocol';
 import { isDirectory } from '@stride/system';
 import type { PackageLocation } from '../package-location.ts';
 import { isReportPath } from '../reports/report-requests.ts';
+import { makeScratchFolder } from '../scratch-folder.ts';
 
 /** A multipart form with the package and its library. A folder is zipped, without what `.apignore` leaves out. */
 export async function packageForm({ kind, file, shownAs }: PackageLocation, library?: Library): Promise<FormData> {
@@ -28,9 +28,7 @@ async function addArchive(form: FormData, part: string, source: string): Promise
 }
 
 async function zipFolder(root: string): Promise<string> {
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-upload-'));
-  process.once('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
-  const zip = path.join(scratch, `${path.basename(root)}.stz`);
+  const zip = path.join(makeScratchFolder(), `${path.basename(root)}.stz`);
   const isIgnored = await readIgnoreFile(root);
   await zipTree(root, await listForZip(root, (name) => isReportPath(name) || isIgnored(name)), zip);
   return zip;

@@ -38,6 +38,11 @@ export class RemoteExecution {
     return (await this.#describe()).description ?? this.id;
   }
 
+  async hasEnded(): Promise<boolean> {
+    const { status }: Described = await this.#controller.send('GET', this.#path);
+    return status === 'ENDED';
+  }
+
   async stop(isForced: boolean): Promise<void> {
     await this.#controller.send('GET', `${this.#path}/${isForced ? 'force-stop' : 'stop'}`);
   }

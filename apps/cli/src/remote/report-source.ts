@@ -1,9 +1,9 @@
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { DEFAULT_UNZIP_LIMITS, plainName, saveStream, unzip } from '@stride/file-transfer';
 import type { PlanReport, ReportFile } from '@stride/reports';
 import type { ReportSource } from '../reports/write-reports.ts';
+import { makeScratchFolder } from '../scratch-folder.ts';
 import type { ControllerClient } from './controller-client.ts';
 
 /** Reports are made here, as for a local run. Only Step's controller is asked for its own JUnit report. */
@@ -30,8 +30,7 @@ async function junitOfStep(
   });
   const route = ids.length > 1 ? 'report/multi' : `${encodeURIComponent(ids.join())}/report`;
   const { name, content } = await controller.download(`/rest/executions/${route}/junitzip?${query.toString()}`);
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-report-'));
-  process.once('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
+  const scratch = makeScratchFolder();
   const [zip, unpacked] = [path.join(scratch, 'report.zip'), path.join(scratch, 'report')];
   await saveStream(content, zip);
   fs.mkdirSync(unpacked);
