@@ -1,5 +1,7 @@
 import { describeCriteria, matcherFor, score, scoreOneWay } from './matching.ts';
 import type { Wanted } from './matching.ts';
+import { asksForIds, groupOfToken } from './own-ids.ts';
+import { isInService } from './token-store.ts';
 import type { TokenGroup, TokenStore } from './token-store.ts';
 
 /** The groups that fit one kind of request. */
@@ -21,6 +23,7 @@ export class GroupIndex {
   readonly #fits = new Map<string, Fit>();
   #version = '';
   #groups = new Map<string, TokenGroup>();
+  #split: Promise<TokenGroup[]> | undefined;
 
   constructor(store: TokenStore) {
     this.#store = store;
@@ -34,15 +37,18 @@ export class GroupIndex {
     const { version, groups } = await this.#store.groups();
     this.#version = version;
     this.#groups = new Map(groups.map((group) => [group.key, group]));
+    this.#split = undefined;
   }
 
-  async fit(wanted: Wanted, key = keyOf(wanted)): Promise<Fit> {
+  /** `byToken` splits the groups whose tokens have their own ids, which takes time by the number of tokens. */
+  async fit(wanted: Wanted, byToken: boolean, wantedKey = keyOf(wanted)): Promise<Fit> {
+    const key = byToken ? `by token ${wantedKey}` : wantedKey;
     const known = this.#fits.get(key);
     if (known?.version === this.#version) return known;
-    const [version, groups] = [this.#version, this.#groups];
+    const [version, groups] = [this.#version, await this.#all(byToken)];
     for (const { selectionPattern } of Object.values(wanted.criteria)) await matcherFor(selectionPattern);
     const byScore: string[][] = [];
-    for (const group of groups.values()) {
+    for (const group of groups) {
       const points = await score(wanted, group);
       if (points !== undefined) (byScore[points] ??= []).push(group.key);
     }
@@ -54,7 +60,7 @@ export class GroupIndex {
 
   /** Says at which criterion the last agent drops out, such as "3 agents have os=linux, none has browser=firefox". */
   async explainNoMatch({ criteria, attributes }: Wanted): Promise<string> {
-    let groups = [...this.#groups.values()];
+    let groups = await this.#all(asksForIds({ criteria, attributes }));
     if (groups.length === 0) {
       const { tokens } = await this.#store.list();
       return tokens.length === 0 ? 'no agent is connected' : 'every agent is drained or in error';
@@ -75,5 +81,21 @@ export class GroupIndex {
     const patterns = groups[0]?.patterns ?? {};
     if ((await scoreOneWay(patterns, attributes)) !== undefined) return `${await those()}, but joined too late`;
     return `${await those()}, but their own selection patterns ask the request for ${describeCriteria(patterns)}`;
+  }
+
+  async #all(byToken: boolean): Promise<TokenGroup[]> {
+    const groups = this.#groups;
+    if (!byToken) return [...groups.values()];
+    const split = async () => {
+      const own = (await this.#store.list()).tokens.filter(isInService).flatMap((token) => {
+        const group = groups.get(token.groupKey);
+        return group ? groupOfToken(token, group) : [];
+      });
+      return [...new Set(own)];
+    };
+    return (this.#split ??= split()).catch((error: unknown) => {
+      this.#split = undefined;
+      throw error;
+    });
   }
 }

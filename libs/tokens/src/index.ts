@@ -1,5 +1,6 @@
 export * from './matching.ts';
 export * from './memory-store.ts';
+export { asksForIds, groupOfToken } from './own-ids.ts';
 export * from './token-pool.ts';
 export * from './token-store.ts';
 export type { SelectRequest, WaitingGroup } from './waiting-room.ts';

@@ -1,6 +1,6 @@
 import type { AgentRef } from '@stride/protocol';
 import { LoadOrder } from './load-order.ts';
-import { EXPIRED, REPLACED } from './token-store.ts';
+import { EXPIRED, isInService, ONE_TOKEN, REPLACED } from './token-store.ts';
 import type {
   AgentEntry,
   Claim,
@@ -89,8 +89,8 @@ export class MemoryTokenStore implements TokenStore {
   }
 
   async countAgents(groupKeys: readonly string[]): Promise<number> {
-    return new Set(groupKeys.flatMap((key) => [...(this.#groups.get(key)?.inService ?? [])].map(({ agent }) => agent)))
-      .size;
+    const inService = (key: string) => [...(this.#groups.get(key)?.inService ?? []), ...this.#oneToken(key)];
+    return new Set(groupKeys.flatMap(inService).map(({ agent }) => agent)).size;
   }
 
   async claim({ groupKeys, version, mayBeStale, requestId, owner, leaseMs }: Claim): Promise<ClaimOutcome> {
@@ -100,7 +100,10 @@ export class MemoryTokenStore implements TokenStore {
     for (const group of groupKeys.map((key) => this.#groups.get(key))) {
       if (group && group.offers.lowestLoad < (best?.offers.lowestLoad ?? Infinity)) best = group;
     }
-    const [token] = (best && best.offers.next()?.free.get(best)) ?? [];
+    let [token] = (best && best.offers.next()?.free.get(best)) ?? [];
+    for (const one of groupKeys.flatMap((key) => this.#oneToken(key))) {
+      if (!one.view.hold && one.agent.held.size < (token?.agent.held.size ?? Infinity)) token = one;
+    }
     if (!token) return isStale ? 'stale' : 'none';
     if (leaseMs > 0) this.#leaseEnds.set(token, Date.now() + leaseMs);
     this.#change(token, { hold: { requestId, owner, sinceMs: Date.now() } });
@@ -173,6 +176,12 @@ export class MemoryTokenStore implements TokenStore {
 
   async close(): Promise<void> {}
 
+  /** The token that a key stands for, if it is that kind of key and the token is in service. */
+  #oneToken(key: string): TokenState[] {
+    const token = key.startsWith(ONE_TOKEN) ? this.#tokens.get(key.slice(ONE_TOKEN.length)) : undefined;
+    return token && isInService(token.view) ? [token] : [];
+  }
+
   #addAgent(ref: AgentRef): AgentState {
     this.#removeAgent(this.#agentsByUrl.get(ref.agentUrl) ?? '', REPLACED);
     const agent = {
@@ -210,14 +219,13 @@ export class MemoryTokenStore implements TokenStore {
   /** Changes a token, and brings every index into line with it. */
   #change(token: TokenState, changes: Partial<TokenView>): void {
     const { agent, group } = token;
-    const { error, maintenance, doomed, hold } = (token.view = { ...token.view, ...changes });
-    const isInService = error === false && !maintenance && !doomed;
-    const wasServing = group.inService.size > 0;
-    group.inService[isInService ? 'add' : 'delete'](token);
-    if (wasServing !== group.inService.size > 0) this.#version++;
+    const { doomed, hold } = (token.view = { ...token.view, ...changes });
+    const isServing = isInService(token.view);
+    if (isServing !== group.inService.has(token)) this.#version++;
+    group.inService[isServing ? 'add' : 'delete'](token);
     agent.held[hold ? 'add' : 'delete'](token);
     const free = agent.free.get(group) ?? new Set();
-    free[isInService && !hold ? 'add' : 'delete'](token);
+    free[isServing && !hold ? 'add' : 'delete'](token);
     agent.free.set(group, free);
     for (const [{ offers }, tokens] of agent.free) offers.set(agent, tokens.size > 0 ? agent.held.size : undefined);
     if (free.size === 0) agent.free.delete(group);

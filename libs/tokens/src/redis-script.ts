@@ -1,4 +1,4 @@
-import { EXPIRED, REPLACED } from './token-store.ts';
+import { EXPIRED, ONE_TOKEN, REPLACED } from './token-store.ts';
 
 /**
  * The keys, all under one hash tag so that Redis Cluster keeps them together. In sorted sets used as indexes every
@@ -64,6 +64,13 @@ local function view(id, token)
   return { id = id, token = token, ref = call('HGET', agents, 'ref:' .. token.agent), hold = read(holds, id) }
 end
 
+-- The token that a key stands for, if it is that kind of key and the token is in service.
+local function oneToken(key)
+  local id = string.match(key, '^${ONE_TOKEN}(.*)')
+  local token = id and read(tokens, id)
+  if token and token.serving then return token, id end
+end
+
 local function dropHold(id)
   local hold = read(holds, id)
   if hold then call('HDEL', requests, hold.requestId) end
@@ -83,9 +90,8 @@ local function save(id, token)
   local isHeld = call('HEXISTS', holds, id) == 1
   local isServing = not (token.error or token.maintenance or token.doomed)
   if isServing ~= token.serving then
-    local wasServed = first(serving, group) ~= nil
     mark(serving, group .. SEP .. agent .. SEP .. id, isServing)
-    if wasServed ~= (first(serving, group) ~= nil) then call('HINCRBY', meta, 'version', 1) end
+    call('HINCRBY', meta, 'version', 1)
   end
   mark(free, agent .. SEP .. group .. SEP .. id, isServing and not isHeld)
 
@@ -196,7 +202,8 @@ end
 function operations.countAgents()
   local seen, count = {}, 0
   for _, group in ipairs(args.groupKeys) do
-    local member = first(serving, group)
+    local token, member = oneToken(group), first(serving, group)
+    if token and not seen[token.agent] then seen[token.agent], count = true, count + 1 end
     while member do
       local agent = string.match(member, '^%Z+%z(%Z+)')
       if not seen[agent] then seen[agent], count = true, count + 1 end
@@ -213,13 +220,16 @@ function operations.claim()
   if isRecovering then return 'recovering' end
   local isStale = args.version ~= version
   if isStale and not args.mayBeStale then return 'stale' end
-  local lowest, agent, group
+  local lowest, agent, group, id
   for _, key in ipairs(args.groupKeys) do
-    local load, candidate = string.match(first(offers, key) or '', '^%Z+%z(%d+)%z(.*)')
-    if load and (not lowest or load < lowest) then lowest, agent, group = load, candidate, key end
+    local token, tokenId = oneToken(key)
+    local load, candidate
+    if not token then load, candidate = string.match(first(offers, key) or '', '^%Z+%z(%d+)%z(.*)')
+    elseif not token.held then load, candidate = read(agents, 'load:' .. token.agent).held, token.agent end
+    if load and (not lowest or tonumber(load) < lowest) then lowest, agent, group, id = tonumber(load), candidate, key, tokenId end
   end
   if not agent then return isStale and 'stale' or 'none' end
-  local id = string.match(first(free, agent .. SEP .. group), '%Z+$')
+  id = id or string.match(first(free, agent .. SEP .. group), '%Z+$')
   putHold(id, { requestId = args.requestId, owner = args.owner, sinceMs = now }, args.leaseMs)
   local token = read(tokens, id)
   save(id, token)

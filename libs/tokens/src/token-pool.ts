@@ -4,6 +4,7 @@ import type { AgentRef, Registration } from '@stride/protocol';
 import { every, sha256 } from '@stride/system';
 import { GroupIndex } from './group-index.ts';
 import { matcherFor } from './matching.ts';
+import { groupOfToken, withoutOwnIds } from './own-ids.ts';
 import type { Hold, Renewal, StoreEvent, TokenFlags, TokenGroup, TokenStore, TokenView } from './token-store.ts';
 import { WaitingRoom } from './waiting-room.ts';
 import type { SelectRequest, WaitingGroup } from './waiting-room.ts';
@@ -28,6 +29,8 @@ export interface Grant extends Hold {
   group: TokenGroup;
 }
 
+/** The field that the owner of each of our own executions has. */
+export const LEASED_OWNER_FIELD = 'strideExecutionId';
 const TICKS_PER_LEASE = 5;
 /** Longer than an agent may take to release a session. */
 const RELEASE_GRACE_MS = 70_000;
@@ -82,7 +85,7 @@ export class TokenPool {
   async register({ agentRef: ref, tokens }: Registration, digest: string): Promise<void> {
     const groups = new Map<string, TokenGroup>();
     const entries = tokens.map(({ id, attributes, selectionPatterns }) => {
-      const content = { attributes: attributes ?? {}, patterns: selectionPatterns ?? {} };
+      const content = { ...withoutOwnIds(attributes ?? {}, { id, agent: ref }), patterns: selectionPatterns ?? {} };
       const text = JSON.stringify(content);
       const group = groups.get(text) ?? { key: sha256(text).slice(0, 24), ...content };
       groups.set(text, group);
@@ -167,7 +170,7 @@ export class TokenPool {
       sinceMs: hold?.sinceMs ?? 0,
       tokenId: id,
       agent,
-      group,
+      group: groupOfToken({ id, agent }, group),
     };
   }
 
@@ -224,6 +227,3 @@ export class TokenPool {
     await this.giveBack(grant);
   }
 }
-
-/** The field that the owner of each of our own executions has. */
-export const LEASED_OWNER_FIELD = 'strideExecutionId';

@@ -5,7 +5,12 @@ export interface TokenGroup {
   key: string;
   attributes: Attributes;
   patterns: Criteria;
+  /** Each of its tokens also has `$agentid` and `$tokenid`. */
+  hasOwnIds?: true;
 }
+
+/** Before a token's id, it makes a key that stands for that token alone wherever a store takes the keys of groups. */
+export const ONE_TOKEN = '@';
 
 export interface Hold {
   /** Only this request can free the token, and doing so twice is harmless. */
@@ -41,6 +46,10 @@ export function stateOf({
   if (error !== false) return 'ERROR';
   if (maintenance) return hold ? 'MAINTENANCE_REQUESTED' : 'MAINTENANCE';
   return hold ? 'IN_USE' : 'FREE';
+}
+
+export function isInService({ error, maintenance, doomed }: TokenFlags): boolean {
+  return error === false && !maintenance && !doomed;
 }
 
 export interface AgentEntry {
@@ -87,7 +96,7 @@ export interface TokenStore {
   putAgent(entry: AgentEntry, ttlMs: number): Promise<void>;
   /** Removes its tokens too, held or not. */
   removeAgent(agentId: string, reason: string): Promise<void>;
-  /** The groups that have a token in service, free or held. */
+  /** The groups that have a token in service, free or held. The version changes with the tokens in service. */
   groups(): Promise<{ version: string; groups: TokenGroup[] }>;
   /** How many agents have a token in service in any of the groups. */
   countAgents(groupKeys: readonly string[]): Promise<number>;

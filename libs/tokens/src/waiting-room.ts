@@ -1,9 +1,11 @@
 import { describeError, StrideError } from '@stride/protocol';
 import { after } from '@stride/system';
+import { turnsOf } from './claim-turns.ts';
 import { keyOf } from './group-index.ts';
 import type { GroupIndex } from './group-index.ts';
 import { describeCriteria } from './matching.ts';
 import type { Wanted } from './matching.ts';
+import { asksForIds } from './own-ids.ts';
 import type { Claim, ClaimOutcome, TokenView } from './token-store.ts';
 
 export interface SelectRequest extends Wanted {
@@ -58,14 +60,12 @@ export interface Desk {
   onRoundEnd(): void;
 }
 
-/** More groups than this are offered to the store in turns, and the least loaded agent is found within a turn. */
-const GROUPS_PER_CLAIM = 64;
-
 /** The requests of one pool. They are served in order of arrival, and woken by events. */
 export class WaitingRoom {
   readonly #desk: Desk;
   readonly #idPrefix: string;
   readonly #queues = new Map<string, Queue>();
+  #queuesForIds = 0;
   #arrivals = 0;
   #lastArrivalMs = 0;
   /** The requests that arrived up to then are older than what is known of the groups. */
@@ -97,7 +97,7 @@ export class WaitingRoom {
         waiter.cancelTimer();
         signal?.removeEventListener('abort', onAbort);
         queue.newcomers.delete(waiter);
-        if (queue.waiters.size === 0) this.#queues.delete(queue.key);
+        if (queue.waiters.size === 0 && this.#queues.delete(queue.key) && asksForIds(request)) this.#queuesForIds--;
         if (outcome instanceof Error) reject(outcome);
         else if (outcome instanceof Promise) outcome.then(reject, reject);
         else resolve(outcome);
@@ -136,6 +136,7 @@ export class WaitingRoom {
   #queueFor({ attributes, criteria }: Wanted): Queue {
     const wanted = { attributes, criteria };
     const key = keyOf(wanted);
+    if (!this.#queues.has(key) && asksForIds(wanted)) this.#queuesForIds++;
     const queue = this.#queues.get(key) ?? { key, wanted, waiters: new Set(), newcomers: new Set(), hadMatch: true };
     this.#queues.set(key, queue);
     return queue;
@@ -176,9 +177,12 @@ export class WaitingRoom {
 
   async #tryToServe(queue: Queue, waiter: Waiter, exhausted: Set<string>): Promise<boolean> {
     const { groups } = this.#desk;
-    const { version, tiers } = await groups.fit(queue.wanted, queue.key);
-    for (const earlier of this.#desk.elsewhere().filter(({ sinceMs }) => sinceMs < waiter.sinceMs)) {
-      for (const key of (await groups.fit(earlier)).tiers.flat()) exhausted.add(key);
+    const earlier = this.#desk.elsewhere().filter(({ sinceMs }) => sinceMs < waiter.sinceMs);
+    // A token that a request waits for by its id can be kept for it only if those behind it go by token too.
+    const byToken = this.#queuesForIds > 0 || earlier.some(asksForIds);
+    const { version, tiers } = await groups.fit(queue.wanted, byToken, queue.key);
+    for (const other of earlier) {
+      for (const key of (await groups.fit(other, byToken)).tiers.flat()) exhausted.add(key);
     }
     // Otherwise nothing would be granted for as long as agents join faster than the groups can be read.
     const mayBeStale = waiter.sinceMs <= this.#knownUpToMs;
@@ -195,7 +199,7 @@ export class WaitingRoom {
       this.#knownUpToMs = this.#lastArrivalMs;
       await groups.refresh();
       // A change that does not concern this request must not keep those behind it waiting.
-      const fresh = await groups.fit(queue.wanted, queue.key);
+      const fresh = await groups.fit(queue.wanted, byToken, queue.key);
       if (!mayBeStale || String(fresh.tiers) !== String(tiers)) return true;
     }
 
@@ -235,19 +239,4 @@ export class WaitingRoom {
 
 function oldestOf(waiters: Set<Waiter>): Waiter | undefined {
   return waiters.values().next().value;
-}
-
-/** The lists of groups to claim from, in order. There is one at least, so that a stale version is always noticed. */
-function* turnsOf(tiers: string[][], exhausted: Set<string>, rotation: number): Generator<string[]> {
-  let isEmpty = true;
-  for (const tier of tiers) {
-    const turns = Math.ceil(tier.length / GROUPS_PER_CLAIM);
-    for (let turn = 0; turn < turns; turn++) {
-      const start = ((rotation + turn) % turns) * GROUPS_PER_CLAIM;
-      const groupKeys = tier.slice(start, start + GROUPS_PER_CLAIM).filter((key) => !exhausted.has(key));
-      isEmpty &&= groupKeys.length === 0;
-      if (groupKeys.length > 0) yield groupKeys;
-    }
-  }
-  if (isEmpty) yield [];
 }

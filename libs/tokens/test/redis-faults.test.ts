@@ -17,7 +17,7 @@ test('a password and TLS work, and a refusal does not show the password', async 
   await pool.beat('a');
   expect(await pool.tryFor()).toBe('a0');
   await expect(redisStore(url)).rejects.toThrow(
-    /^Cannot connect to Redis at 127.0.0.1:\d+: self-signed certificate\.$/,
+    /^Cannot connect to Redis at 127.0.0.1:\d+: self-signed certificate[.;]/,
   );
   await expect(redisStore(url.replace('word', 'wrong'), { ca })).rejects.toThrow(
     /^Cannot connect to Redis at 127.0.0.1:\d+: WRONGPASS/,

@@ -24,6 +24,8 @@ const STORES = {
 
 const withOs = (...names) => names.map((os) => ({ attributes: { os } }));
 
+const waitingAt = ({ waiting }) => [...waiting.here, ...waiting.elsewhere].reduce((sum, { count }) => sum + count, 0);
+
 function keepBeating(beat) {
   const timer = setInterval(() => beat().catch(() => {}), 50);
   onTestFinished(() => clearInterval(timer));
@@ -66,11 +68,54 @@ describe.for(Object.keys(STORES))('%s', (kind) => {
     const [pool] = await replicas();
     await pool.beat(
       'a',
-      Array.from({ length: 150 }, (_, index) => ({ attributes: { $tokenid: String(index) } })),
+      Array.from({ length: 150 }, (_, index) => ({ attributes: { seat: String(index) } })),
     );
     expect(new Set(await Promise.all(Array.from({ length: 150 }, async () => (await pool.ask()).tokenId))).size).toBe(
       150,
     );
+  });
+
+  const withIds = (agent, count) =>
+    Array.from({ length: count }, (_, index) => ({
+      attributes: { os: 'linux', $agentid: agent, $tokenid: agent + index },
+    }));
+
+  test('tokens that differ only by their own ids are one group, and can still be asked for by them', async () => {
+    const [pool, other] = await replicas();
+    for (const agent of ['a', 'b']) await pool.beat(agent, withIds(agent, 3));
+    await pool.beat('plain', withOs('mac'));
+    expect((await pool.list()).groups).toHaveLength(2);
+    expect((await other.ask({ $tokenid: 'b1' })).group.attributes).toEqual({
+      os: 'linux',
+      $agentid: 'b',
+      $tokenid: 'b1',
+    });
+    expect([await pool.tryFor({ $tokenid: 'b1' }), await pool.tryFor({ $tokenid: '[ab]2' })]).toEqual([
+      'ALL_TOKENS_BUSY',
+      'a2',
+    ]);
+    await pool.update('b0', { maintenance: true });
+    expect([await other.tryFor({ $agentid: 'b' }), await other.tryFor({ $tokenid: 'b0' })]).toEqual([
+      'b2',
+      'NO_MATCHING_TOKEN',
+    ]);
+    await pool.beat('c', withIds('c', 1));
+    expect(await other.tryFor({ $agentid: 'c' })).toBe('c0');
+    expect((await pool.ask({ os: 'linux' })).group.attributes).toMatchObject({ $agentid: 'a' });
+    await expect(pool.ask({ $agentid: 'a|b', os: 'mac' }, { noMatchTimeoutMs: 20 })).rejects.toThrow(
+      '2 agents have $agentid=a|b, none has os=mac',
+    );
+  });
+
+  test('a request that waits for a token by its id keeps its turn, and holds up no other token', async () => {
+    const [first, second] = await replicas();
+    await first.beat('a', withIds('a', 2));
+    const held = [await first.ask({ $tokenid: 'a0' }), await first.ask()];
+    const byId = second.ask({ $tokenid: 'a0' });
+    await expect.poll(() => first.waiting.elsewhere).toHaveLength(1);
+    const any = first.ask();
+    for (const grant of held) await first.giveBack(grant);
+    expect([(await byId).tokenId, (await any).tokenId]).toEqual(['a0', 'a1']);
   });
 
   test('a token is granted while agents join faster than the groups can be read', async () => {
@@ -126,9 +171,8 @@ describe.for(Object.keys(STORES))('%s', (kind) => {
     for (const [index, pool] of [second, first, first, second, first, second].entries()) {
       const patterns = index % 3 ? { os: 'linux' } : {};
       waits.push(pool.ask(patterns).then((own) => (served.push(index), sleep(30).then(() => pool.giveBack(own)))));
-      await sleep(30);
+      for (const one of [first, second]) await expect.poll(() => waitingAt(one)).toBe(index + 1);
     }
-    expect(first.waiting.elsewhere.reduce((sum, { count }) => sum + count, 0)).toBe(3);
     await first.giveBack(grant);
     await Promise.all(waits);
     expect(served).toEqual([0, 1, 2, 3, 4, 5]);

@@ -1,7 +1,7 @@
 import { PROXY_NAME } from '@stride/protocol';
 import { timeSlicer } from '@stride/system';
-import { LEASED_OWNER_FIELD, score, stateOf, TOKEN_STATES } from '@stride/tokens';
-import type { TokenPool, TokenView } from '@stride/tokens';
+import { asksForIds, groupOfToken, LEASED_OWNER_FIELD, score, stateOf, TOKEN_STATES } from '@stride/tokens';
+import type { TokenGroup, TokenPool, TokenView } from '@stride/tokens';
 import type { AgentAnswer, AgentRow, GridAnswer, Holder, Site, TokenCounts, Waiting } from '@stride/web-ui';
 import { notFound } from '../rest/api-options.ts';
 import { commonAttributes, countStates, textIn, waitingIn } from '../rest/grid-admin-routes.ts';
@@ -110,13 +110,20 @@ function errorOf({ error }: TokenView): string | undefined {
 async function explain(waiting: ReturnType<typeof waitingIn>, { tokens, groups }: GridPicture): Promise<Waiting[]> {
   const explained: Waiting[] = [];
   const breathe = timeSlicer();
+  const byKey = new Map(groups.map((group) => [group.key, group]));
   for (const { wanted, ...rest } of waiting) {
-    const keys = new Set<string>();
-    for (const group of groups) {
-      if ((await score(wanted, group)) !== undefined) keys.add(group.key);
-      await breathe();
+    const fits = new Map<TokenGroup, boolean>();
+    const matching: TokenView[] = [];
+    for (const token of tokens) {
+      const shared = byKey.get(token.groupKey);
+      const group = shared && asksForIds(wanted) ? groupOfToken(token, shared) : shared;
+      if (group && !fits.has(group)) {
+        fits.set(group, (await score(wanted, group)) !== undefined);
+        await breathe();
+      }
+      if (group && fits.get(group)) matching.push(token);
     }
-    explained.push({ ...rest, matching: countStates(tokens.filter(({ groupKey }) => keys.has(groupKey))) });
+    explained.push({ ...rest, matching: countStates(matching) });
   }
   return explained;
 }

@@ -3,7 +3,7 @@ import type { Grid } from '@stride/grid';
 import { selection, StrideError } from '@stride/protocol';
 import { parseMessage } from '@stride/service';
 import type { Reply, Server, WithId } from '@stride/service';
-import { stateOf } from '@stride/tokens';
+import { groupOfToken, stateOf } from '@stride/tokens';
 import type { TokenFlags, TokenGroup, TokenView } from '@stride/tokens';
 
 /** The `/grid` token routes that Step's remote Java clients call. Their ids arrive as bare text. */
@@ -23,7 +23,10 @@ export function addClientTokenRoutes(server: Server, grid: Grid): void {
   server.get('/grid/token/list', async () => {
     const { tokens, groups } = await pool.list();
     const byKey = new Map(groups.map((group) => [group.key, group]));
-    return tokens.map((token) => recordOf(token, byKey.get(token.groupKey)));
+    return tokens.map((token) => {
+      const group = byKey.get(token.groupKey);
+      return recordOf(token, group && groupOfToken(token, group));
+    });
   });
 
   server.post('/grid/token/select', async (request, reply) => {
