@@ -5,7 +5,7 @@ import { controllerSettings } from './settings.ts';
 import type { ControllerSettings } from './settings.ts';
 
 /** Step's keys and ours. The two `filenamanger` keys really are spelled so. */
-const KEYS: Record<string, string> = {
+export const STEP_KEYS: Record<string, string> = {
   'grid.port': 'port',
   'grid.ttl': 'agentTtlMs',
   'grid.security.jwtSecretKey': 'gridSecurity.jwtSecretKey',
@@ -35,7 +35,9 @@ export function loadStepProperties(
   const origins = new Map<string, string>();
   const ignored: string[] = [];
   for (const [name, value] of Object.entries(getProperties(readText(file)))) {
-    const key = name.startsWith(OWN_PREFIX) ? name.slice(OWN_PREFIX.length) : Object.hasOwn(KEYS, name) && KEYS[name];
+    const key = name.startsWith(OWN_PREFIX)
+      ? name.slice(OWN_PREFIX.length)
+      : Object.hasOwn(STEP_KEYS, name) && STEP_KEYS[name];
     if (key && value.trim()) setKey(data, key, value.trim());
     if (key) origins.set(key, name);
     else if (name.startsWith('grid.')) ignored.push(name);
