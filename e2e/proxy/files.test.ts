@@ -176,6 +176,33 @@ test('maxSizeMb evicts the least recently used, and nothing for a file that coul
   expect(await proxy.metric('stride_cache_events_total{event="evictions"}')).toBe(2);
 });
 
+test('a file of unknown size that is too large leaves most of the cache, and one that fits is cached next time', async ({
+  grid,
+  startProxy,
+}) => {
+  const proxy = await startProxy({ fileManagerConfiguration: { maxSizeMb: 12.5 } });
+  const small = times(12, () => grid.addFile(randomBytes(MB), PLAIN));
+  const [huge, large] = [20, 8].map((size) =>
+    grid.addFile(randomBytes(size * MB), { ...PLAIN, faults: times(9, () => chunked) }),
+  );
+  for (const file of [...small, huge, huge, huge, ...small.slice(3)])
+    expect(isWhole(await proxy.download(file), file)).toBe(true);
+  expect(small.map(({ downloads }) => downloads)).toEqual(times(12, () => 1));
+  for (const file of times(4, () => large)) expect(isWhole(await proxy.download(file), file)).toBe(true);
+  expect(large.downloads).toBe(2);
+});
+
+test('a second proxy on one folder says at once what it waits for, and takes over', async ({
+  launchProxy,
+  startProxy,
+}) => {
+  const first = await startProxy();
+  const second = launchProxy();
+  await second.printed(new RegExp(`in use by process ${first.pid}. Waiting up to 10 s`));
+  first.child.kill();
+  await second.printed(/listens at/);
+});
+
 describe.runIf(canMount)('on a volume of 8 MB', () => {
   test.for([
     ['default settings, sizes known', {}, []],

@@ -7,6 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const ROOT = findRoot();
 export const STRIDE = path.join(ROOT, 'dist', 'stride.js');
 
+const HAS_PROC = process.platform === 'linux';
+
 function findRoot() {
   let folder = process.cwd();
   while (!fs.existsSync(path.join(folder, 'nx.json'))) folder = path.dirname(folder);
@@ -55,9 +57,7 @@ export async function until(check, describe = () => String(check), everyMs = 10)
 
 export function isAlive(pid) {
   try {
-    return process.platform === 'linux'
-      ? !/\) Z/.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
-      : process.kill(pid, 0);
+    return HAS_PROC ? !/\) Z/.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8')) : process.kill(pid, 0);
   } catch {
     return false;
   }

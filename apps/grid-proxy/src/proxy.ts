@@ -45,6 +45,7 @@ export async function startProxy(
   const cache = await DiskCache.open({
     ...cacheOptions(fileManagerConfiguration, directory, logger),
     lockWaitMs: LOCK_WAIT_MS,
+    onWait: (message) => logger.warn(message),
   });
   const hub = new TunnelHub(server, { logger });
   const agents = new AgentTable(directory, hub, logger);

@@ -8,6 +8,8 @@ export interface CacheOptions {
   minFreeBytes: number | undefined;
   /** How long to wait for an earlier owner of the directory to end. */
   lockWaitMs?: number;
+  /** Told once, if there is such a wait. */
+  onWait?: (message: string) => void;
   onError: (error: unknown) => void;
 }
 
@@ -24,8 +26,11 @@ export type Fill<Meta> = (directory: string, room: Room) => Promise<{ meta: Meta
 
 /** Lets a fill keep within the limits while it writes. One that does not ask is counted when it has ended. */
 export interface Room {
-  /** Evicts until the entry may have this size. If it cannot, this resolves to false and evicts nothing. */
-  growTo(bytes: number): Promise<boolean>;
+  /**
+   * Evicts until the entry may have this size. If it cannot, this resolves to false and evicts nothing. An entry that
+   * `mayGrowOn` could turn out too large after all, so it displaces at most a quarter of the cache.
+   */
+  growTo(bytes: number, mayGrowOn: boolean): Promise<boolean>;
   /** The fill keeps this up to date. */
   writtenBytes: number;
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { errorCode, StrideError } from '@stride/protocol';
-import { every, FOREIGN_OWNER_TTL_MS, listTree, lockDirectory, pause } from '@stride/system';
+import { StrideError } from '@stride/protocol';
+import { every, isDiskFull, listTree, lockDirectory, waitWhileTaken } from '@stride/system';
 import type { CacheOptions, Fill, Lease, MeasuredCache, Room, Shelf } from './cache-types.ts';
 import { diskSpace } from './disk-space.ts';
 import { EntryFiles } from './entry-files.ts';
@@ -36,15 +36,16 @@ export class DiskCache implements MeasuredCache {
 
   static async open(options: CacheOptions): Promise<DiskCache> {
     const files = new EntryFiles(options.directory);
-    for (const startMs = Date.now(); ; await pause(50)) {
-      const lock = await lockDirectory(files.root);
-      if (lock.kind === 'locked') return new DiskCache(options, files, lock.unlock);
-      // A container that was killed and started again cannot see that its former self is dead.
-      if (Date.now() - startMs < (options.lockWaitMs ?? 0) + (lock.isForeign ? FOREIGN_OWNER_TTL_MS : 0)) continue;
-      throw new StrideError('CACHE_IN_USE', `The cache in ${options.directory} is in use by ${lock.owner}.`, {
-        hint: 'Stop that process, or give this one a workingDir of its own.',
-      });
-    }
+    const inUseBy = (owner: string) => `The cache in ${options.directory} is in use by ${owner}.`;
+    const lock = await waitWhileTaken(
+      () => lockDirectory(files.root),
+      options.lockWaitMs ?? 0,
+      (owner, seconds) => options.onWait?.(`${inUseBy(owner)} Waiting up to ${seconds} s for it to end.`),
+    );
+    if (lock.kind === 'locked') return new DiskCache(options, files, lock.unlock);
+    throw new StrideError('CACHE_IN_USE', inUseBy(lock.owner), {
+      hint: 'Stop that process, or give this one a workingDir of its own.',
+    });
   }
 
   private constructor(options: CacheOptions, files: EntryFiles, unlock: () => void) {
@@ -96,7 +97,7 @@ export class DiskCache implements MeasuredCache {
       try {
         return await write();
       } catch (cause) {
-        if (errorCode(cause) !== 'ENOSPC' && errorCode(cause) !== 'EDQUOT') throw cause;
+        if (!isDiskFull(cause)) throw cause;
         await this.#relieve?.();
         const evictable = this.#order.toFree(Infinity);
         this.#evict(evictable);
@@ -151,7 +152,7 @@ export class DiskCache implements MeasuredCache {
   async #fill(kind: string, name: string, fill: Fill<unknown>): Promise<Entry> {
     const id = this.#files.create();
     let entry: Entry | undefined;
-    const claim: Claim = { bytes: 0, writtenBytes: 0, growTo: (bytes) => this.#grow(claim, bytes) };
+    const claim: Claim = { bytes: 0, writtenBytes: 0, growTo: (...size) => this.#grow(claim, ...size) };
     this.#claims.add(claim);
     try {
       const directory = this.#files.directoryOf(id);
@@ -256,13 +257,14 @@ export class DiskCache implements MeasuredCache {
     return totalBytes(chosen) >= excess;
   }
 
-  async #grow(claim: Claim, bytes: number): Promise<boolean> {
+  async #grow(claim: Claim, bytes: number, mayGrowOn: boolean): Promise<boolean> {
     // Until then the disk does not show what they free.
     while (this.#removals.size > 0) await Promise.all(this.#removals);
     claim.bytes = bytes + ENTRY_OVERHEAD_BYTES;
     const excess = this.#excessBytes();
     const chosen = this.#order.toFree(excess);
-    const fits = totalBytes(chosen) >= excess;
+    const isTooBold = mayGrowOn && excess > 0 && bytes > (this.#order.bytes + bytes) / 4;
+    const fits = !isTooBold && totalBytes(chosen) >= excess;
     if (fits) this.#evict(chosen);
     else claim.bytes = claim.writtenBytes;
     await Promise.all(this.#removals);

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { isObject } from '@stride/protocol';
-import { removeTree } from '@stride/system';
+import { removeTree, renameOver } from '@stride/system';
 import type { ListedEntry } from './cache-types.ts';
 
 /** The version of the layout on disk. Each version has a folder of its own. */
@@ -82,7 +82,7 @@ export class EntryFiles {
   publish({ id, kind, names, bytes, meta }: StoredEntry): void {
     const marker = this.#markerOf(id);
     fs.writeFileSync(`${marker}.tmp`, JSON.stringify({ kind, names, bytes, meta }));
-    fs.renameSync(`${marker}.tmp`, marker);
+    renameOver(`${marker}.tmp`, marker);
   }
 
   /** The marker's modification time is the last use. Losing an update only ages the entry. */

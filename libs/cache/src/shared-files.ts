@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { every, FOREIGN_OWNER_TTL_MS, makeStateDirectory, TOUCH_MS } from '@stride/system';
+import { changedMs, every, isFresh, makeStateDirectory, renameOverSame, TOUCH_MS } from '@stride/system';
 import type { CacheOptions, ListedEntry, MeasuredCache } from './cache-types.ts';
 import { diskSpace } from './disk-space.ts';
 import { EvictionOrder, totalBytes } from './eviction.ts';
@@ -56,7 +56,7 @@ export class SharedFiles implements MeasuredCache {
       this.counts[this.use(name) ? 'hits' : 'misses']++;
       fs.writeFileSync(path.join(this.#root, `${name}.alias`), alias);
       if (isKept) fs.writeFileSync(path.join(this.#root, `${name}.keep`), '');
-      fs.renameSync(aside, path.join(this.#root, name));
+      renameOverSame(aside, path.join(this.#root, name));
       const file = { name, release: () => void this.#pinned.delete(file) };
       this.#pinned.add(file);
       return file;
@@ -96,7 +96,7 @@ export class SharedFiles implements MeasuredCache {
       this.#removeAbandoned(names);
       const order = new EvictionOrder<ListedEntry & { pins: number }>();
       for (const entry of listSharedFiles(this.#root).sort((a, b) => a.lastUsedMs - b.lastUsedMs))
-        order.touch({ ...entry, pins: Number(isInUse(entry.lastUsedMs) || names.has(`${entry.names[0]}.keep`)) });
+        order.touch({ ...entry, pins: Number(isFresh(entry.lastUsedMs) || names.has(`${entry.names[0]}.keep`)) });
       const excess = Math.max(order.bytes - maxBytes, -diskSpace(this.#root, minFreeBytes).spareBytes);
       const expired = order.expired(Date.now(), () => timeToLiveMs('snapshot'));
       for (const entry of new Set([...expired, ...order.toFree(excess)]))
@@ -109,7 +109,7 @@ export class SharedFiles implements MeasuredCache {
   /** What a killed process left half written. */
   #removeAbandoned(names: Set<string>): void {
     for (const file of [...names].filter((name) => UNFINISHED.test(name)).map((name) => path.join(this.#root, name))) {
-      if (!isInUse(changedMs(file))) fs.rmSync(file, { force: true });
+      if (!isFresh(changedMs(file))) fs.rmSync(file, { force: true });
     }
   }
 
@@ -118,7 +118,7 @@ export class SharedFiles implements MeasuredCache {
     const aside = this.#aside();
     if (!fs.existsSync(file)) return;
     fs.renameSync(file, aside);
-    if (isInUse(changedMs(aside))) return fs.renameSync(aside, file);
+    if (isFresh(changedMs(aside))) return renameOverSame(aside, file);
     for (const one of [aside, `${file}.alias`]) fs.rmSync(one, { force: true });
     this.counts.evictions++;
   }
@@ -137,12 +137,4 @@ export function listSharedFiles(root: string): ListedEntry[] {
     const stats = NAME.test(name) && fs.statSync(path.join(root, name), { throwIfNoEntry: false });
     return stats ? { kind: 'snapshot', names: [name], bytes: stats.size, lastUsedMs: stats.mtimeMs, meta: {} } : [];
   });
-}
-
-function changedMs(file: string): number {
-  return fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-}
-
-function isInUse(lastUsedMs: number): boolean {
-  return Date.now() - lastUsedMs < FOREIGN_OWNER_TTL_MS;
 }

@@ -3,7 +3,7 @@ import type { Hash } from 'node:crypto';
 import { describeError, errorCode, InputError, NOT_DELIVERED_HEADER, StrideError } from '@stride/protocol';
 import type { FileVersion } from '@stride/protocol';
 import type { PeerClient, StreamedReply } from '@stride/service';
-import { noteGarbage, pause } from '@stride/system';
+import { isDiskFull, noteGarbage, pause } from '@stride/system';
 import { CHECKSUM_FIELD, parseChecksum, wrongChecksum } from './checksum.ts';
 import { parseDisposition } from './content-disposition.ts';
 import type { ServedAs } from './content-disposition.ts';
@@ -57,6 +57,11 @@ export class IncomingFile {
     this.#wanted = wanted;
     this.#offset = offset;
     this.#hash = offset === 0 ? createHash('sha256') : undefined;
+  }
+
+  /** That of the next byte, and in the end the file's size. */
+  get offset(): number {
+    return this.#offset;
   }
 
   /** Asks for the file, once. */
@@ -169,7 +174,7 @@ export async function withRetries<Result>(
     try {
       return await attempt();
     } catch (cause) {
-      if (['ENOSPC', 'EDQUOT', 'BAD_FILE_ID'].includes(errorCode(cause) ?? '')) throw cause;
+      if (isDiskFull(cause) || errorCode(cause) === 'BAD_FILE_ID') throw cause;
       if (cause instanceof RefusedDownload || count > source.maxRetries || source.signal.aborted) {
         const what = `file ${fileId} version ${version} from ${source.url}`;
         const attempts = count === 1 ? '1 attempt' : `${count} attempts`;

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { InputError } from '@stride/protocol';
-import { timeSlicer } from '@stride/system';
+import { makeLink, timeSlicer } from '@stride/system';
 import { linkStaysInside } from './links.ts';
 import { withZip } from './zip-reader.ts';
 import type { Member, ZipReader } from './zip-reader.ts';
@@ -38,6 +38,7 @@ export function unzip(
     const members = unwrap(await checkedMembers(zip, limits), marksRoot);
     const links: { target: string; to: string; name: string }[] = [];
     const made = new Set<string>();
+    const namesByFolded = new Map<string, string>();
     const makeDirectory = (folder: string) => {
       if (!made.has(folder)) fs.mkdirSync(folder, { recursive: true });
       made.add(folder);
@@ -48,6 +49,7 @@ export function unzip(
       if (skip?.(name)) continue;
       await breathe();
       const target = path.join(directory, name);
+      checkName(name, target, namesByFolded);
       makeDirectory(name.endsWith('/') ? target : path.dirname(target));
       if (name.endsWith('/')) continue;
       if ((mode & 0o170000) === 0o120000 && size < 4096) {
@@ -62,7 +64,7 @@ export function unzip(
     // Links come last, so that nothing is written through one.
     for (const { target, to, name } of links) {
       if (!linkStaysInside(directory, target, to)) throw leaves(name);
-      fs.symlinkSync(to, target);
+      makeLink(to, target);
     }
   });
 }
@@ -84,6 +86,19 @@ export async function checkedMembers(zip: ZipReader, { maxBytes, maxEntries, hin
     await breathe();
   }
   return members;
+}
+
+/** Refuses a name that this system would store as another file than it says. */
+function checkName(name: string, target: string, namesByFolded: Map<string, string>): void {
+  const unfit = (why: string) =>
+    new InputError('UNFIT_NAME', `The archive entry '${name}' ${why}.`, { hint: 'Rename it, or leave it out.' });
+  if (process.platform === 'win32' && /[<>:"|?*]/.test(name)) throw unfit('has a character that Windows forbids');
+  if (name.endsWith('/')) return;
+  const folded = name.normalize().toLowerCase();
+  const twin = namesByFolded.get(folded) ?? name;
+  namesByFolded.set(folded, name);
+  // The disks of macOS and Windows usually ignore letter case.
+  if (twin !== name && fs.existsSync(target)) throw unfit(`is the same file as '${twin}' on this disk`);
 }
 
 function unwrap(members: Member[], marksRoot: (name: string) => boolean): Member[] {

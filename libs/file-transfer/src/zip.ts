@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { InputError } from '@stride/protocol';
-import { isInside, listTree, OWNERS } from '@stride/system';
+import { isInside, listTree, OWNERS, readLink } from '@stride/system';
 import type { TreeEntry } from '@stride/system';
 import { linkStaysInside } from './links.ts';
 import { saveStream } from './save-stream.ts';
@@ -12,7 +12,7 @@ export function listForZip(root: string, skip: (relativePath: string) => boolean
   const follow = (relativePath: string) => {
     const link = path.join(root, relativePath);
     if (!fs.existsSync(link)) return false;
-    const target = fs.readlinkSync(link);
+    const target = readLink(link, root);
     const [realTarget, namedTarget] = [fs.realpathSync.native(link), path.resolve(path.dirname(link), target)];
     // Below a link that was followed, the names may lead somewhere else than the link does.
     const isSame = fs.existsSync(namedTarget) && fs.realpathSync.native(namedTarget) === realTarget;
@@ -42,8 +42,9 @@ export async function zipTree(root: string, entries: readonly TreeEntry[], file:
         zip.addEmptyDirectory(entry.path, { ...fixed, mode: 0o40755 });
       } else if (entry.kind === 'link') {
         // Only a link that leads nowhere is still listed when it points outside.
-        if (!linkStaysInside(root, source, fs.readlinkSync(source))) continue;
-        zip.addBuffer(Buffer.from(fs.readlinkSync(source)), entry.path, { ...fixed, mode: 0o120777 });
+        const target = readLink(source, root);
+        if (!linkStaysInside(root, source, target)) continue;
+        zip.addBuffer(Buffer.from(target), entry.path, { ...fixed, mode: 0o120777 });
       } else {
         const mode = entry.mode & 0o100 ? 0o100755 : 0o100644;
         zip.addFile(source, entry.path, { ...fixed, mode, compressionLevel: 1 });

@@ -1,3 +1,5 @@
+import { noteGarbage } from './garbage.ts';
+
 /** Collects a process's output in bounded memory: its start, its end, and how much was dropped between. */
 export class BoundedText {
   readonly #halfBytes: number;
@@ -17,6 +19,7 @@ export class BoundedText {
     if (room > 0) this.#head.push(chunk.subarray(0, room));
     this.#headBytes += room;
     if (room === chunk.length) return;
+    noteGarbage(chunk.length);
     this.#tail.push(chunk.subarray(room));
     this.#tailBytes += chunk.length - room;
     if (this.#tailBytes > 2 * this.#halfBytes) this.#trimTail();

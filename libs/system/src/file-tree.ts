@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode } from '@stride/protocol';
+import { makeLink, readLink } from './portable-files.ts';
 import { timeSlicer } from './time.ts';
 
 export interface TreeEntry {
@@ -61,8 +62,11 @@ export async function copyTree(from: string, entries: readonly TreeEntry[], to: 
   for (const entry of entries) {
     const [source, target] = [`${from}/${entry.path}`, `${to}/${entry.path}`];
     if (entry.kind === 'directory') fs.mkdirSync(target);
-    else if (entry.kind === 'link') fs.symlinkSync(fs.readlinkSync(source), target);
-    else fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
+    else if (entry.kind === 'file') fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
+    await breathe();
+  }
+  for (const { path: name } of entries.filter(({ kind }) => kind === 'link')) {
+    makeLink(readLink(`${from}/${name}`, from), `${to}/${name}`);
     await breathe();
   }
 }
@@ -85,12 +89,15 @@ function unlock(directory: string): void {
   }
 }
 
-/** Whether `target` is `directory` or lies below it, going by the names alone. */
-export function isInside(directory: string, target: string): boolean {
-  const relative = path.relative(directory, target);
-  return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative);
-}
-
 export function isDirectory(file: string): boolean {
   return fs.existsSync(file) && fs.statSync(file).isDirectory();
+}
+
+/** When a file was last written or touched, and 0 if it is not there. */
+export function changedMs(file: string): number {
+  return fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+export function isDiskFull(error: unknown): boolean {
+  return errorCode(error) === 'ENOSPC' || errorCode(error) === 'EDQUOT';
 }

@@ -2,6 +2,8 @@ export * from './bounded-text.ts';
 export * from './bundle.ts';
 export * from './directory-lock.ts';
 export * from './file-tree.ts';
+export { killMarked, ownTrees } from './marked-processes.ts';
+export * from './portable-files.ts';
 export * from './process-tree.ts';
 export * from './reaper.ts';
 export * from './stop-signal.ts';

@@ -1,4 +1,4 @@
-import { killMarked } from './process-tree.ts';
+import { killMarked } from './marked-processes.ts';
 
 const [marker] = process.argv.slice(2);
-if (marker) killMarked(marker);
+if (marker) void killMarked(marker);

@@ -3,7 +3,8 @@ const SAME_SIGNAL_WITHIN_MS = 300;
 
 /** Calls `listener` on each request to stop, with how many there have been. Returns a function that unsubscribes. */
 export function onStopSignal(listener: (count: number) => void): () => void {
-  const signals = ['SIGINT', 'SIGTERM'] as const;
+  // Windows has no SIGTERM. Its service wrappers send Ctrl-C or Ctrl-Break.
+  const signals = ['SIGINT', 'SIGTERM', 'SIGBREAK'] as const;
   let count = 0;
   let lastMs = -Infinity;
   const onSignal = () => {

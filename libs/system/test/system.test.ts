@@ -1,9 +1,12 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
-import { BoundedText, listTree, lockDirectory, settlesWithin, TreeGuard } from '../src/index.ts';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { isAlive } from '../../../e2e/support/processes.ts';
+import { BoundedText, listTree, lockDirectory, ProcessTree, settlesWithin, TreeGuard } from '../src/index.ts';
 
 function temporaryDirectory() {
   const directory = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-test-'));
@@ -45,6 +48,44 @@ test('an owner in another container holds the directory until it stops touching 
     owner: 'process 7 of another machine or container',
     isForeign: true,
   });
+  fs.utimesSync(file, 1, 1);
+  expect((await lockDirectory(directory)).kind).toBe('locked');
+});
+
+/** The code for macOS calls `ps`, which Linux has too. */
+function asOnMacOs() {
+  const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue('darwin');
+  onTestFinished(() => platform.mockRestore());
+}
+
+test('by ps, a daemon that left the process group ends with its tree, and that of another tree does not', async () => {
+  asOnMacOs();
+  const daemon = `require('child_process').spawn('sleep', ['60'], { detached: true, stdio: 'ignore' })`;
+  const trees = [1, 2].map(() => new ProcessTree(process.execPath, ['-e', `console.log('' + ${daemon}.pid)`], {}));
+  const pids = await Promise.all(trees.map(async ({ child }) => Number((await once(child.stdout, 'data'))[0])));
+  for (const [index, tree] of trees.entries()) {
+    expect(isAlive(pids[index])).toBe(true);
+    tree.signal('SIGKILL');
+    await tree.exited;
+    await expect.poll(() => isAlive(pids[index])).toBe(false);
+  }
+});
+
+test('by ps, a suspended owner keeps its directory, and a later process with its id does not', async () => {
+  asOnMacOs();
+  const directory = temporaryDirectory();
+  const owners = path.join(directory, '.stride-owners');
+  const own = await lockDirectory(directory);
+  const [name] = fs.readdirSync(owners);
+  own.unlock();
+  const other = spawn('sleep', ['60']);
+  onTestFinished(() => other.kill());
+  const file = path.join(owners, name.replace(/^\d+/, other.pid));
+  fs.writeFileSync(file, '');
+  fs.utimesSync(file, new Date(), new Date(Date.now() + 2_000));
+  vi.setSystemTime(Date.now() + 60_000);
+  onTestFinished(() => vi.useRealTimers());
+  expect((await lockDirectory(directory)).kind).toBe('taken');
   fs.utimesSync(file, 1, 1);
   expect((await lockDirectory(directory)).kind).toBe('locked');
 });

@@ -30,7 +30,7 @@ export class SessionRoot {
     }
     const markerFile = path.join(directory, 'process-marker');
     const previousMarker = fs.existsSync(markerFile) && fs.readFileSync(markerFile, 'utf8');
-    if (previousMarker) killMarked(previousMarker);
+    if (previousMarker) await killMarked(previousMarker);
     fs.writeFileSync(markerFile, ownTrees);
     // A project with no package.json must not take its module type from some folder above.
     fs.writeFileSync(path.join(directory, 'package.json'), '{}\n');

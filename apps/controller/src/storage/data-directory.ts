@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeError, InputError, StrideError } from '@stride/protocol';
-import { hasLivingOwner, lockDirectory, makeStateDirectory, removeTree } from '@stride/system';
+import { livingOwnerOf, lockDirectory, makeStateDirectory, removeTree } from '@stride/system';
 import { isId, mark, namesIn, newId, readJson, timeOfId, writeJson } from './files.ts';
 
 /** The version of everything below `dataDir`. A change needs a migration, and a test that opens the old form. */
@@ -64,13 +64,13 @@ export class DataDirectory {
   }
 
   isAlive(replicaId: string): boolean {
-    return isId(replicaId) && hasLivingOwner(this.path('replicas', replicaId));
+    return isId(replicaId) && livingOwnerOf(this.path('replicas', replicaId)) !== undefined;
   }
 
   deadReplicas(): string[] {
     return namesIn(this.path('replicas')).filter(
       (id) =>
-        id !== this.replicaId && Date.now() - timeOfId(id) > NEWBORN_MS && !hasLivingOwner(this.path('replicas', id)),
+        id !== this.replicaId && Date.now() - timeOfId(id) > NEWBORN_MS && !livingOwnerOf(this.path('replicas', id)),
     );
   }
 

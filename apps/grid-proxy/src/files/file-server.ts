@@ -19,6 +19,7 @@ import { sendCachedFile } from './cached-file.ts';
 import type { CachedFile } from './cached-file.ts';
 import type { HotFiles } from './hot-files.ts';
 import { SharedDownload } from './shared-download.ts';
+import type { ReadResult } from './shared-download.ts';
 
 interface Parts {
   cache: DiskCache;
@@ -27,8 +28,9 @@ interface Parts {
   logger: Logger;
 }
 
-/** For this long after a file found no room, it is passed through without a try that could evict others again. */
+/** For this long after a file of known size found no room, it is passed through without a try. */
 const SKIP_CACHE_MS = 30_000;
+const MOST_REMEMBERED_SIZES = 10_000;
 
 /** Serves `/grid/file`: from the cache, from a download that is under way, or else straight from the grid. */
 export class FileServer {
@@ -38,6 +40,8 @@ export class FileServer {
   readonly #shelf: Shelf<CachedFile>;
   readonly #downloads = new Map<string, Promise<SharedDownload>>();
   readonly #withoutRoom = new Set<string>();
+  /** Of files that found no room and whose grid declares no size, so that their next download can ask for all of it. */
+  readonly #sizes = new Map<string, number>();
 
   constructor(server: Server, parts: Parts) {
     this.#parts = parts;
@@ -69,14 +73,18 @@ export class FileServer {
     const { head, storedBytes } = download;
     // Waiting for bytes that are yet to come would look like silence. Sent from the start, they are skipped.
     const from = head.size === undefined ? 0 : resumeOffset(response.req, Math.min(head.size, storedBytes + 1));
-    const result: { sha256?: string | undefined } = {};
+    const result: ReadResult = {};
     const chunks = holdingBackEnd(download.read(from, result));
     await sendFile(response, { head, from, chunks, lateChecksum: () => result.sha256 }).finally(leave);
+    if (result.size === undefined || result.size === download.storedBytes) return;
+    if (this.#sizes.size >= MOST_REMEMBERED_SIZES) this.#sizes.clear();
+    this.#sizes.set(name, result.size);
   }
 
   #start(name: string, wanted: FileVersion): Promise<SharedDownload> {
+    const knownSize = this.#sizes.get(name);
     const starting = this.#connect(wanted, 0).then(
-      ({ incoming, head }) => new SharedDownload(this.#shelf, name, incoming, head),
+      ({ incoming, head }) => new SharedDownload(this.#shelf, name, incoming, head, knownSize),
     );
     this.#downloads.set(name, starting);
     void starting
@@ -84,6 +92,7 @@ export class FileServer {
         const outcome = await ended;
         if (outcome.kind !== 'no-room') return;
         this.#parts.logger.warn(`${head.name} is passed on without being cached: ${describeError(outcome.error)}`);
+        if ((head.size ?? knownSize) === undefined) return;
         this.#withoutRoom.add(name);
         setTimeout(() => this.#withoutRoom.delete(name), SKIP_CACHE_MS).unref();
       })

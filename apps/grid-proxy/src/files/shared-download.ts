@@ -5,15 +5,21 @@ import type { Lease, Room, Shelf } from '@stride/cache';
 import { checkZip, readChunks } from '@stride/file-transfer';
 import type { FileHead, IncomingFile } from '@stride/file-transfer';
 import { StrideError } from '@stride/protocol';
-import { deferred } from '@stride/system';
+import { deferred, isDiskFull } from '@stride/system';
 import { CONTENT, markChecked } from './cached-file.ts';
 import type { CachedFile } from './cached-file.ts';
 
-export type Outcome =
+type Outcome =
   | { kind: 'whole' }
   | { kind: 'failed'; error: unknown }
   /** The disk took no more. `unstored` came after what it has, and `rest` goes on after that. */
   | { kind: 'no-room'; error: unknown; unstored: Buffer | undefined; rest: IncomingFile };
+
+/** What a reader knows once it has had the last byte. */
+export interface ReadResult {
+  sha256?: string | undefined;
+  size?: number;
+}
 
 /** A file of unknown size asks for room in steps of this. */
 const ROOM_STEP_BYTES = 2 ** 20;
@@ -24,6 +30,7 @@ export class SharedDownload {
   /** Resolves when a request that comes later must no longer join. */
   readonly ended: Promise<Outcome>;
   readonly #incoming: IncomingFile;
+  readonly #expectedBytes: number | undefined;
   #file: FileHandle | undefined;
   #lease: Lease<CachedFile> | undefined;
   #storedBytes = 0;
@@ -35,9 +42,11 @@ export class SharedDownload {
   #users = 1;
   #isIncomingTaken = false;
 
-  constructor(shelf: Shelf<CachedFile>, name: string, incoming: IncomingFile, head: FileHead) {
+  /** `expectedBytes` is the size that the file had on an earlier pass, for a grid that declares none. */
+  constructor(shelf: Shelf<CachedFile>, name: string, incoming: IncomingFile, head: FileHead, expectedBytes?: number) {
     this.head = head;
     this.#incoming = incoming;
+    this.#expectedBytes = head.size ?? expectedBytes;
     this.ended = this.#run(shelf, name);
   }
 
@@ -46,7 +55,7 @@ export class SharedDownload {
   }
 
   /** The file from an offset that is stored already. It ends only after the whole has passed its check. */
-  async *read(from: number, result: { sha256?: string | undefined }): AsyncGenerator<Buffer> {
+  async *read(from: number, result: ReadResult): AsyncGenerator<Buffer> {
     for (let at = from; !this.#outcome || at < this.#storedBytes;) {
       if (this.#outcome?.kind === 'failed') break;
       const to = this.#storedBytes;
@@ -63,7 +72,7 @@ export class SharedDownload {
       if (this.#outcome.unstored) yield this.#outcome.unstored;
       yield* source;
     }
-    result.sha256 = source.sha256;
+    Object.assign(result, { sha256: source.sha256, size: source.offset });
   }
 
   /** Keeps the file open until the returned function is called. */
@@ -80,14 +89,13 @@ export class SharedDownload {
   }
 
   async #run(shelf: Shelf<CachedFile>, name: string): Promise<Outcome> {
-    let hasRun = false;
     try {
-      this.#lease = await shelf.acquire(name, (directory, room) => {
-        // The cache tries again after a full disk, but the bytes are not there twice.
-        if (hasRun) throw new StrideError('DISK_FULL', 'the disk is full');
-        hasRun = true;
-        return this.#fill(path.join(directory, CONTENT), room);
-      });
+      this.#lease = await shelf.acquire(name, (directory, room) =>
+        this.#fill(path.join(directory, CONTENT), room).catch((error: unknown) => {
+          // At a full disk the cache would evict everything and try again, but the bytes are not there twice.
+          throw isDiskFull(error) ? new StrideError('DISK_FULL', 'the disk is full') : error;
+        }),
+      );
       this.#outcome = { kind: 'whole' };
     } catch (error) {
       this.#outcome = this.#hasFailed
@@ -101,12 +109,13 @@ export class SharedDownload {
   }
 
   async #fill(file: string, room: Room): Promise<{ meta: CachedFile; contentName: string }> {
-    const { name, isDirectory, size, sha256: declared } = this.head;
+    const { name, isDirectory, sha256: declared } = this.head;
     const growTo = async (bytes: number) => {
-      if (await room.growTo(bytes)) return bytes;
-      throw new StrideError('NO_ROOM', 'it does not fit within maxSizeMb and minFreeDiskMb');
+      if (await room.growTo(bytes, bytes !== this.#expectedBytes)) return bytes;
+      const why = bytes === this.#expectedBytes ? 'it does not fit' : 'its size is not known yet, and it may not fit';
+      throw new StrideError('NO_ROOM', `${why} within maxSizeMb and minFreeDiskMb`);
     };
-    let roomBytes = await growTo(size ?? 0);
+    let roomBytes = await growTo(this.#expectedBytes ?? 0);
     const handle = (this.#file = await fs.promises.open(file, 'w+'));
     for (let chunk; (chunk = this.#unstored = await this.#failing(this.#incoming.read()));) {
       const end = this.#storedBytes + chunk.length;
