@@ -158,7 +158,7 @@ test('routing is ignored, with one warning for each set of criteria', async ({ u
   });
 });
 
-test('a plan in which nothing ran does not pass, and starts no agent', async ({ user }) => {
+test('a plan in which nothing ran does not pass, and uses no agent', async ({ user }) => {
   user.write(packageOf({ Skipped: { testCase: { skipNode: true, children: [call('Echo')] } } }));
   const run = await user.execute(['--verbose']);
   expect(run).toMatchObject({ code: 1, stdout: expect.stringContaining('SKIPPED Skipped') });

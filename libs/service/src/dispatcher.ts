@@ -1,7 +1,7 @@
 // oxlint-disable-next-line typescript/triple-slash-reference -- ambient declarations cannot be imported
 /// <reference path="./undici-parts.d.ts" />
 import type { Duplex } from 'node:stream';
-import { tuneV8 } from '@stride/system';
+import { deferWasmOptimizing } from '@stride/system';
 // The package's entry also loads fetch, WebSocket and mocks, which doubles the time to start.
 import request from 'undici/lib/api/api-request.js';
 import buildConnector from 'undici/lib/core/connect.js';
@@ -15,9 +15,7 @@ export interface ConnectOptions {
 
 /** An undici `Agent` with `dispatch` and `request`, and nothing more. It sets no limit on the wait for an answer. */
 export function createDispatcher(timeout: number, { trustsAnyCertificate, connectDirectly }: ConnectOptions): Agent {
-  // V8 would optimise undici's WebAssembly parser after its first answers, at a fifth of the processor time of a
-  // short run. With this budget, it waits until there is traffic enough to pay for that.
-  tuneV8('--wasm-tiering-budget=2000000000');
+  deferWasmOptimizing();
   const overNetwork = buildConnector({ timeout, rejectUnauthorized: !trustsAnyCertificate });
   const connect: typeof overNetwork = (options, done) => {
     const direct = connectDirectly?.(options.hostname);

@@ -7,7 +7,11 @@ export function keepV8Flags(): void {
   isKept = true;
 }
 
-/** For a flag that only saves time. Node's own modules load more slowly afterwards, so call it late. */
-export function tuneV8(flag: string): void {
-  if (!isKept) setFlagsFromString(flag);
+/**
+ * V8 would optimise undici's WebAssembly parser after its first answers, at a third of the processor time of a short
+ * run. This makes it wait for traffic enough to pay for that. Node's own modules load more slowly after any change of
+ * a flag, so call it late.
+ */
+export function deferWasmOptimizing(): void {
+  if (!isKept) setFlagsFromString('--wasm-tiering-budget=2000000000');
 }

@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { parseDisposition } from '@stride/file-transfer';
 import { describeError, errorCode, InputError, isObject, STEP_VERSION, StrideError } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
-import { pause } from '@stride/system';
+import { deferWasmOptimizing, pause } from '@stride/system';
 import type { Options } from '../options/options.ts';
 
 const ANSWER_WITHIN_MS = 30_000;
@@ -12,7 +12,7 @@ const KEEP_ASKING_MS = 30_000;
 /** The REST API of a controller, ours or Step's. */
 export class ControllerClient {
   readonly url: string;
-  readonly #headers: Record<string, string>;
+  readonly #headers: Headers;
 
   constructor(options: Options, defaultUrl?: string) {
     const url = options.text('stepUrl')?.trim() ?? defaultUrl;
@@ -24,17 +24,20 @@ export class ControllerClient {
     const [token, project] = [options.text('token')?.trim(), options.text('projectName')];
     if (/[^ -~]/.test(token ?? ''))
       throw new InputError('BAD_OPTION', 'The token holds a character that no API key has.');
-    this.#headers = { ...(token && { authorization: `Bearer ${token}` }), ...(project && { 'step-project': project }) };
+    if (/[^ -~\xa0-\xff]/.test(project ?? '')) throw options.invalid('projectName', 'in Latin-1 letters');
+    this.#headers = new Headers({
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(project && { 'step-project': project }),
+    });
+    // The first `Headers` has loaded Node's own undici.
+    deferWasmOptimizing();
   }
 
   /** Sends a request once, and resolves to its JSON answer. */
   // oxlint-disable-next-line typescript/no-explicit-any -- the caller knows the route's answer
   async send(method: string, path: string, body?: FormData | string, timeoutMs = ANSWER_WITHIN_MS): Promise<any> {
-    const headers = {
-      accept: 'application/json',
-      ...this.#headers,
-      ...(typeof body === 'string' && { 'content-type': 'application/json' }),
-    };
+    const headers = new Headers([...this.#headers, ['accept', 'application/json']]);
+    if (typeof body === 'string') headers.set('content-type', 'application/json');
     const init = { method, headers, body, signal: AbortSignal.timeout(timeoutMs) };
     const [status, text] = await this.#reaching(async () => {
       const response = await fetch(this.url + path, init);
