@@ -3,8 +3,14 @@ export const FOR_NODE = {
   bundle: true,
   platform: 'node',
   target: 'node20.19',
-  // It has a native binary, so it is the one dependency that is installed and not bundled.
-  external: ['esbuild'],
+  external: [
+    // It has a native binary, so it is the one dependency that is installed and not bundled.
+    'esbuild',
+    // Fastify loads these only for route schemas and for `inject`.
+    '@fastify/ajv-compiler',
+    '@fastify/fast-json-stringify-compiler',
+    'light-my-request',
+  ],
   // Less text is faster to load. Names are kept for stack traces.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -1,11 +1,8 @@
 import type { AgentKeyword, Envelope } from '@stride/automation-package';
 import type { KeywordCaller, KeywordRequest, KeywordSession } from '@stride/plan-engine';
-import { AGENT_TYPE, agentTypeOf, describeError, errorCode, StrideError } from '@stride/protocol';
+import { agentTypeOf, describeError, errorCode, StrideError } from '@stride/protocol';
 import type { KeywordOutput } from '@stride/protocol';
-import { pause } from '@stride/system';
-import { LEASED_OWNER_FIELD, score } from '@stride/tokens';
-import type { Grant, Wanted } from '@stride/tokens';
-import { WAIT_FOR_RELAY_MS } from './agent-client.ts';
+import { score } from '@stride/tokens';
 import type { AgentClient } from './agent-client.ts';
 import type { Grid } from './grid.ts';
 import type { Provisioning } from './provisioning.ts';
@@ -13,6 +10,8 @@ import { serveEnvelope } from './served-envelope.ts';
 import type { FileOf, ServedEnvelope } from './served-envelope.ts';
 import { TokenHolders } from './token-holders.ts';
 import type { Holder } from './token-holders.ts';
+import { TokenTaker } from './token-taker.ts';
+import type { Held } from './token-taker.ts';
 
 export interface ExecutionOptions {
   id: string;
@@ -25,28 +24,17 @@ export interface ExecutionOptions {
   properties?: Record<string, string>;
 }
 
-interface Held {
-  grant: Grant;
-  agent: AgentClient;
-  isReserved: boolean;
-}
-
 type Result = { output: KeywordOutput; durationMs: number };
 
-/** These mean that no keyword was reached, so another token can be tried. */
-const RETRIED = ['RESERVE_REFUSED', 'AGENT_UNREACHABLE', 'RELAY_UNAVAILABLE'];
-const RETRY_FOR_MS = 10_000;
-/** A token that failed is kept this long, so that the next try gets another. Step parks it until an operator comes. */
-const COOL_DOWN_MS = 2_000;
 /** What a keyword on one of Step's agents gets to notice an interruption. */
 const NOTICE_WITHIN_MS = 2_000;
 
-/** The tokens and calls of one run of a plan. */
+/** The sessions and calls of one run of a plan. */
 export class GridExecution implements KeywordCaller {
   readonly #options: ExecutionOptions;
   readonly #grid: Grid;
-  readonly #owner: string;
   readonly #holders: TokenHolders;
+  readonly #tokens: TokenTaker;
   /** One entry for each call. */
   readonly #running = new Set<Pick<Held, 'agent' | 'grant'>>();
   readonly #envelopes = new Map<Envelope, Promise<ServedEnvelope>>();
@@ -56,18 +44,13 @@ export class GridExecution implements KeywordCaller {
     this.#options = options;
     this.#grid = grid;
     this.#holders = new TokenHolders(options.provisioning);
-    // Java readers need the name of a class that they have.
-    this.#owner = JSON.stringify({
-      _class: 'step.grid.GenericTokenWrapperOwner',
-      [LEASED_OWNER_FIELD]: options.id,
-      name: options.name,
-    });
+    this.#tokens = new TokenTaker(options, grid, this.#holders);
   }
 
   /** A call outside any session takes a token without reserving it, as Step's controller does. */
   async call(request: KeywordRequest): Promise<Result> {
     const envelope = await this.#served(request.keyword);
-    return this.#withToken(request, undefined, async (held) => {
+    return this.#tokens.take(request, undefined, async (held) => {
       const result = await this.#process(held, request, envelope);
       this.#toTellOfEnd.add(held.agent);
       void this.#grid.pool.giveBack(held.grant);
@@ -105,9 +88,9 @@ export class GridExecution implements KeywordCaller {
     const holder = this.#holders.open(parent);
     const held = new Map<string, Held>();
     const tokenFor = async (request: KeywordRequest): Promise<Held> => {
-      const wanted = this.#wanted(request);
+      const wanted = this.#tokens.wanted(request);
       for (const token of held.values()) if ((await score(wanted, token.grant.group)) !== undefined) return token;
-      return this.#withToken(request, holder, async (token) => {
+      return this.#tokens.take(request, holder, async (token) => {
         // A reserve runs no keyword, so it can be tried elsewhere however it failed.
         await this.#explaining(token.agent, token.agent.reserve(token.grant)).catch((cause: unknown) => {
           if (errorCode(cause) === 'RELAY_UNAVAILABLE') throw cause;
@@ -136,74 +119,6 @@ export class GridExecution implements KeywordCaller {
         this.#holders.close(holder);
         await allOrThrow([...new Set(held.values())].map((token) => this.#release(token)));
       },
-    };
-  }
-
-  /** Takes a token for `use`, which then owns it. If `use` fails, the token is given back. */
-  async #withToken<Value>(
-    request: KeywordRequest,
-    holder: Holder | undefined,
-    use: (held: Held) => Promise<Value>,
-  ): Promise<Value> {
-    const { ensureAgent } = this.#options.provisioning;
-    for (
-      let failedSinceMs = Infinity, retryForMs = RETRY_FOR_MS;
-      ;
-      failedSinceMs = Math.min(failedSinceMs, Date.now())
-    ) {
-      let grant: Grant | undefined;
-      try {
-        await ensureAgent?.(request.signal, request.keyword, agentTypeOf(request.keyword, request.routing));
-        grant = await this.#select(request, holder);
-        return await use({ grant, agent: this.#grid.clientFor(grant.agent), isReserved: holder !== undefined });
-      } catch (error) {
-        const code = errorCode(error) ?? '';
-        // A provisioned agent that has gone is replaced.
-        const isRetried = RETRIED.includes(code) || (ensureAgent !== undefined && code === 'NO_MATCHING_TOKEN');
-        const failed = grant;
-        if (failed) void pause(isRetried ? COOL_DOWN_MS : 0).then(() => this.#grid.pool.giveBack(failed));
-        if (code === 'RELAY_UNAVAILABLE') retryForMs = WAIT_FOR_RELAY_MS;
-        if (!isRetried || Date.now() > failedSinceMs + retryForMs) throw error;
-      }
-    }
-  }
-
-  async #select(request: KeywordRequest, holder: Holder | undefined): Promise<Grant> {
-    const { busyTimeoutMs, noMatchTimeoutMs } = this.#options.provisioning;
-    const { attributes, criteria } = this.#wanted(request);
-    const startMs = performance.now();
-    const grant = await this.#holders.waitFor(
-      holder,
-      agentTypeOf(request.keyword, request.routing),
-      request.signal,
-      (signal, onWait) =>
-        this.#grid.pool.select({
-          attributes,
-          criteria,
-          owner: this.#owner,
-          isLeased: true,
-          busyTimeoutMs: Number.isFinite(busyTimeoutMs) ? busyTimeoutMs : (request.maxWaitMs ?? busyTimeoutMs),
-          noMatchTimeoutMs,
-          signal,
-          onWait,
-        }),
-    );
-    this.#grid.emit('granted', performance.now() - startMs);
-    return grant;
-  }
-
-  #wanted({ keyword, routing }: KeywordRequest): Wanted {
-    const applicable = this.#options.provisioning.applicable?.(routing) ?? routing;
-    const patterns = Object.entries({
-      [AGENT_TYPE]: agentTypeOf(keyword, routing),
-      ...keyword.criteria,
-      ...applicable,
-    });
-    return {
-      attributes: { $tokenPartition: this.#options.id },
-      criteria: Object.fromEntries(
-        patterns.map(([name, selectionPattern]) => [name, { selectionPattern, must: true }]),
-      ),
     };
   }
 

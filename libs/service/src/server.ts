@@ -47,6 +47,8 @@ export function createServer(options: ServerOptions): Server {
       }),
     // Reserve and release are GETs that change state; a HEAD must not reach them.
     exposeHeadRoutes: false,
+    // Messages are checked with zod. Fastify would load its own compilers even so, which the build leaves out.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
     routerOptions: { maxParamLength: 2_000 },
   });
 
@@ -94,6 +96,10 @@ export function createServer(options: ServerOptions): Server {
     return reply.code(isCallersFault ? 400 : 500).send({ error: describeError(error) });
   });
   return server;
+}
+
+function noSchemas(): never {
+  throw new Error('Routes have no schemas. Use parseMessage.');
 }
 
 interface Schema<Value> {
