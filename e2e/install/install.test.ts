@@ -1,8 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { commandsOf, findTokens, readPage } from '../docs/markdown.ts';
 import { makeTemporaryDirectory, writeFiles } from '../support/files.ts';
 import { ROOT, start } from '../support/processes.ts';
+import { freePort } from '../support/servers.ts';
 
 const INSTALL_TIMEOUT_MS = 300_000;
 const root = makeTemporaryDirectory();
@@ -14,9 +16,10 @@ const PATH = process.env.PATH.split(path.delimiter)
   .filter((folder) => !folder.includes('node_modules'))
   .join(path.delimiter);
 
+const ENVIRONMENT = { PATH, TMPDIR: tmp, npm_config_prefer_offline: 'true' };
+
 async function run(command, args, cwd) {
-  const result = await start(command, args, { cwd, env: { PATH, TMPDIR: tmp, npm_config_prefer_offline: 'true' } })
-    .ended;
+  const result = await start(command, args, { cwd, env: ENVIRONMENT }).ended;
   expect(result.code, result.output).toBe(0);
   return result.stdout;
 }
@@ -51,9 +54,52 @@ beforeAll(async () => {
 
 afterAll(() => fs.rmSync(root, { recursive: true, force: true }));
 
-test('on a fresh clone, npm start installs, builds and runs the example', { timeout: INSTALL_TIMEOUT_MS }, async () => {
-  expect(await run('npm', ['start'], clone)).toContain('2 plans: 2 PASSED');
-  expect(await run('git', ['status', '--porcelain'], clone)).toBe('');
+/** What a command of the README must print, besides exiting with 0. */
+const PRINTS = [
+  [/^npm start/, '2 plans: 2 PASSED'],
+  [/^stride ap validate/, 'No problems in '],
+  [/^stride ap execute/, /(\d+) plans?: \1 PASSED/],
+  [/--reportType=html/, /-report\.html/],
+];
+
+test("the README's commands work in a fresh clone, in their order", { timeout: INSTALL_TIMEOUT_MS }, async () => {
+  const [prefix, port] = [path.join(root, 'prefix'), await freePort()];
+  const env = {
+    ...ENVIRONMENT,
+    PATH: [path.join(prefix, 'bin'), PATH].join(path.delimiter),
+    npm_config_prefix: prefix,
+    // The one liberty taken: a port that is free stands for 8081.
+    STRIDE_PORT: port,
+    STRIDE_GRID_HOST: `http://127.0.0.1:${port}`,
+  };
+  const commands = findTokens(readPage('README.md'), 'code').flatMap(commandsOf);
+  expect(commands[0]).toBe('npm start');
+
+  for (const command of commands) {
+    // e2e/containers/compose.test.ts runs these.
+    if (command.startsWith('docker compose ')) continue;
+    if (command === 'npm test') {
+      // It cannot run itself, but it is what CI runs.
+      expect(fs.readFileSync(path.join(clone, '.ci/run'), 'utf8')).toMatch(/^npm test$/m);
+      continue;
+    }
+    const isService = /^stride (controller|proxy|agent)\b/.test(command);
+    const line = `${isService ? 'exec ' : ''}${command.replaceAll(':8081', `:${port}`)}`;
+    const started = start('sh', ['-c', line], { cwd: clone, env });
+    if (isService) {
+      onTestFinished(async () => {
+        started.child.kill();
+        await started.ended;
+      });
+      await started.printed(/listens at|Registered/);
+      continue;
+    }
+    const { code, output } = await started.ended;
+    expect(code, `${command}\n${output}`).toBe(0);
+    for (const [, printed] of PRINTS.filter(([pattern]) => pattern.test(command))) expect(output).toMatch(printed);
+    if (command === 'npm start') expect(await run('git', ['status', '--porcelain'], clone)).toBe('');
+  }
+  expect(await run(path.join(prefix, 'bin/step'), ['--version'], root)).toMatch(/^\d+\.\d+\.\d+\n$/);
 });
 
 let tarball;
@@ -66,18 +112,13 @@ const SOURCES = {
   'a git URL': () => `git+file://${repository}`,
 };
 
-test.for(Object.keys(SOURCES))(
-  'installed globally from %s, stride runs the example',
-  { timeout: INSTALL_TIMEOUT_MS },
-  async (source) => {
-    const prefix = fs.mkdtempSync(path.join(root, 'global-'));
-    await run('npm', ['install', '--global', `--prefix=${prefix}`, await SOURCES[source]()], root);
-    expect(await run(path.join(prefix, 'bin/stride'), ['ap', 'execute', '--local'], example)).toContain(
-      '2 plans: 2 PASSED',
-    );
-    expect(await run(path.join(prefix, 'bin/step'), ['--version'], example)).toMatch(/^\d+\.\d+\.\d+\n$/);
-  },
-);
+test('installed globally from npm pack, stride runs the example', { timeout: INSTALL_TIMEOUT_MS }, async () => {
+  const prefix = fs.mkdtempSync(path.join(root, 'global-'));
+  await run('npm', ['install', '--global', `--prefix=${prefix}`, await SOURCES['npm pack']()], root);
+  expect(await run(path.join(prefix, 'bin/stride'), ['ap', 'execute', '--local'], example)).toContain(
+    '2 plans: 2 PASSED',
+  );
+});
 
 test.for(Object.keys(SOURCES))(
   'installed in a project from %s, stride runs the example and the runner works',
