@@ -28,7 +28,7 @@ async function readHelp(words) {
   if (children.length > 0) return;
   const options = entries('Options').map((entry) => ({
     flags: [...entry.match(/^(-\w, )?--[\w-]+/)[0].split(', '), ...(entry.match(/(?<=also\s+)-\w+/) ?? [])],
-    fallback: /\(default:\s+(\d+)\)/.exec(entry)?.[1],
+    fallback: /\(default:\s+(\d+)/.exec(entry)?.[1],
   }));
   help.set(['stride', ...words].join(' '), options);
 }
@@ -41,7 +41,7 @@ beforeAll(() => readHelp([]));
 
 function optionsIn(section) {
   return rowsOf(sectionAt(...section.split('#')), 'Option').flatMap(({ Option, Default }) =>
-    codeIn(Option).map((code) => ({ flag: code.split(/[ =]/)[0], fallback: /^\d+$/.exec(Default?.text)?.[0] })),
+    codeIn(Option).map((code) => ({ flag: code.split(/[ =]/)[0], fallback: /^\d+/.exec(Default?.text)?.[0] })),
   );
 }
 

@@ -21,7 +21,9 @@ export function readPage(page) {
 /** The tokens of these types, at any depth. */
 export function findTokens(tokens, ...types) {
   const found = [];
-  void marked.walkTokens(tokens, (token) => void (types.includes(token.type) && found.push(token)));
+  void marked.walkTokens(tokens, (token) => {
+    if (types.includes(token.type)) found.push(token);
+  });
   return found;
 }
 
