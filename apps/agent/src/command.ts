@@ -1,10 +1,11 @@
 import { loadConfig, parseServiceArguments } from '@stride/config';
 import type { ServiceArguments } from '@stride/config';
 import { isObject } from '@stride/protocol';
-import { createServiceLogger } from '@stride/service';
+import { createServiceLogger, isLoopback } from '@stride/service';
 import { onStopSignal } from '@stride/system';
 import { Agent } from './agent.ts';
 import { agentSettings } from './settings.ts';
+import type { AgentSettings } from './settings.ts';
 
 /** What an agent started without a file uses. */
 const WITHOUT_FILE = { gridHost: 'http://localhost:8081', tokenGroups: [{ capacity: 10 }] };
@@ -17,6 +18,7 @@ export async function runAgentCommand(args: readonly string[]): Promise<void> {
   const { settings, usedVariables, unusedNames, warnings } = loadConfig(agentSettings, parsed, (data) =>
     withOverrides(data, parsed),
   );
+  if (parsed.file === undefined && servesThisMachineOnly(settings)) settings.agentHost = '127.0.0.1';
   const logger = createServiceLogger(settings.logging);
   for (const warning of warnings) logger.warn(warning);
   // Only a warning, since Step's agents take any name.
@@ -25,6 +27,11 @@ export async function runAgentCommand(args: readonly string[]): Promise<void> {
   const agent = await Agent.start(settings, logger, usedVariables);
   onStopSignal((count) => void (count === 1 ? agent.drainAndStop() : agent.stopNow()));
   await agent.stopped;
+}
+
+/** A file may be Step's, whose controller can be in a container behind a port on localhost, so that is left as it is. */
+function servesThisMachineOnly({ gridHost, gridSecurity, agentHost, agentUrl, bindAddress }: AgentSettings): boolean {
+  return isLoopback(new URL(gridHost).hostname) && !(gridSecurity.jwtSecretKey ?? agentHost ?? agentUrl ?? bindAddress);
 }
 
 function withOverrides(

@@ -24,8 +24,14 @@ export function describeError(error: unknown): string {
   if (error instanceof StrideError && error.hint) return `${error.message} ${error.hint}`;
   // A connection refused on every address of a host is an AggregateError with no message.
   if (error instanceof AggregateError && !error.message) return error.errors.map(describeError).join(', ');
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  const isUntrusted = !(error instanceof StrideError) && UNTRUSTED.test(errorCode(error) ?? '');
+  return isUntrusted
+    ? `${error.message}; to trust its issuer, name that certificate in NODE_EXTRA_CA_CERTS`
+    : error.message;
 }
+
+const UNTRUSTED = /SELF_SIGNED_CERT|UNABLE_TO_(VERIFY_LEAF_SIGNATURE|GET_ISSUER_CERT)/;
 
 /** The `code` of a Stride or system error. */
 export function errorCode(error: unknown): string | undefined {

@@ -12,6 +12,7 @@ import { PlanSummary, TerminalReporter } from '@stride/reports';
 import type { PlanReport, Terminal } from '@stride/reports';
 import { EXIT } from '../exit-codes.ts';
 import { Interruption } from '../interruption.ts';
+import { TOKENS_IN_SHARED_MODE } from '../options/option-lists.ts';
 import type { Options } from '../options/options.ts';
 import { locateLibrary, locatePackage } from '../package-location.ts';
 import { isReportPath, isWanted, readReportRequests, terminalForResults } from '../reports/report-requests.ts';
@@ -26,9 +27,8 @@ export async function executeLocally(options: Options, given: Terminal, spareAge
   const settings = {
     parameters: options.pairs('executionParameters'),
     isShared,
-    // A forked session is a process, and a shared one only an object.
-    maxTokens: options.count('localAgentMaxTokens', isShared ? 1_000 : 5, 10_000),
-    startTimeoutMs: options.count('localAgentStartTimeout', 60, 86_400) * 1000,
+    maxTokens: options.count('localAgentMaxTokens', isShared ? TOKENS_IN_SHARED_MODE : undefined),
+    startTimeoutMs: options.count('localAgentStartTimeout') * 1000,
     verbose: options.isVerbose,
     debug: options.flag('debug'),
   };

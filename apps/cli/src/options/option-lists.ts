@@ -3,6 +3,17 @@ import { Option } from 'commander';
 /** Without a help text, an option is one of Step's that is accepted and not shown. */
 type Entry = readonly [flags: string, help?: string];
 
+/** The options that take a whole number, from 1 to `max`. */
+export const COUNTS = {
+  localAgentMaxTokens: { fallback: 5, max: 10_000 },
+  localAgentStartTimeout: { fallback: 60, max: 86_400 },
+  executionTimeoutS: { fallback: 3_600, max: 365 * 86_400 },
+  numberOfThreads: { fallback: 1, max: 100_000 },
+  deploymentTimeout: { fallback: 300, max: 86_400 },
+};
+/** A forked session is a process, and a shared one only an object. */
+export const TOKENS_IN_SHARED_MODE = 1_000;
+
 const COMMON: Entry[] = [
   ['-c, --config <file>', 'a properties file of options, read after ~/stepcli.properties; repeatable'],
   ['--verbose', "print the configuration, a local agent's log and the stacks of errors"],
@@ -36,19 +47,25 @@ const EXECUTE: Entry[] = [
   ['--localAgentWorkDir <path>', 'local: where prepared projects are kept (default: in the temporary folder)'],
   [
     '--localAgentMaxTokens <count>',
-    'local: how many sessions an agent runs at once (default: 5, or 1000 in shared mode)',
+    `local: how many sessions an agent runs at once (default: ${COUNTS.localAgentMaxTokens.fallback}, or ${TOKENS_IN_SHARED_MODE} in shared mode)`,
   ],
   ['--localAgentSharedMode', 'local: for load tests, run sessions inside a few shared processes'],
-  ['--localAgentStartTimeout <seconds>', 'local: how long an agent may take to start (default: 60)'],
+  [
+    '--localAgentStartTimeout <seconds>',
+    `local: how long an agent may take to start (default: ${COUNTS.localAgentStartTimeout.fallback})`,
+  ],
   ['--localAgentNode <path>', "local: an installed Step Node.js agent, to use in place of Stride's"],
   ['--localAgentJava <path>', 'local: an installed Step Java agent, for Java and script keywords'],
   ['--localAgentVmArgs <arg>', "local: an argument for that agent's JVM; repeatable"],
   ['--stepHome <path>', 'local: an installed Step controller, which has the handlers of those keywords'],
   ['--localAgentDotNet <path>', 'local: an installed Step .NET agent (default: STEP_DOTNET_AGENT_HOME)'],
   ['--async', "remote: print the executions' ids and do not wait"],
-  ['--executionTimeoutS <seconds>', 'remote: how long to wait; the executions go on (default: 3600)'],
+  [
+    '--executionTimeoutS <seconds>',
+    `remote: how long to wait; the executions go on (default: ${COUNTS.executionTimeoutS.fallback})`,
+  ],
   ['--wrapIntoTestSet', 'remote: run all plans as one test set'],
-  ['--numberOfThreads <count>', 'remote: the threads of that test set (default: 1)'],
+  ['--numberOfThreads <count>', `remote: the threads of that test set (default: ${COUNTS.numberOfThreads.fallback})`],
   ['--stepUser <name>', 'remote: run on behalf of this user'],
 ];
 
@@ -57,7 +74,7 @@ const DEPLOY: Entry[] = [
   ['--tokenSelectionCriteria <k=v>', 'routing for every keyword, as in os=linux|browser=firefox'],
   ['--plansAttributes <k=v>', 'attributes that calls can select every plan by'],
   ['--keywordsAttributes <k=v>', 'the same for every keyword, as in application=Shop'],
-  ['--deployment-timeout <seconds>', 'how long to wait (default: 300)'],
+  ['--deployment-timeout <seconds>', `how long to wait (default: ${COUNTS.deploymentTimeout.fallback})`],
   ['--async'],
   ['--activationExpression <code>'],
   ['--executeKeywordsOnController'],

@@ -6,7 +6,7 @@ import { readText, readVariable, variableNameOf } from '@stride/config';
 import { InputError, nearest } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
 import { getProperties } from 'properties-file';
-import { fileOptions } from './option-lists.ts';
+import { COUNTS, fileOptions } from './option-lists.ts';
 
 interface Setting {
   name: string;
@@ -63,7 +63,8 @@ export class Options {
     return value === 'true';
   }
 
-  count(name: string, fallback: number, max: number): number {
+  count(name: keyof typeof COUNTS, fallback = COUNTS[name].fallback): number {
+    const { max } = COUNTS[name];
     const value = Number(this.text(name) ?? fallback);
     if (!Number.isInteger(value) || value < 1 || value > max)
       throw this.invalid(name, `a whole number from 1 to ${max}`);

@@ -29,7 +29,7 @@ export async function deploy(options: Options, terminal: Terminal): Promise<numb
     locatePackage(options),
     locateLibrary(options),
   ];
-  const timeoutMs = options.count('deploymentTimeout', 300, 86_400) * 1000;
+  const timeoutMs = options.count('deploymentTimeout') * 1000;
   const map = (name: string) => (options.text(name) ? JSON.stringify(options.pairs(name)) : undefined);
   const fields = {
     asyncDeployment: true,

@@ -22,13 +22,13 @@ export async function executeRemotely(options: Options, given: Terminal): Promis
     locatePackage(options),
     locateLibrary(options),
   ];
-  const timeoutS = options.count('executionTimeoutS', 3_600, 365 * 86_400);
+  const timeoutS = options.count('executionTimeoutS');
   const parameters = JSON.stringify({
     mode: 'RUN',
     customParameters: options.pairs('executionParameters'),
     userID: options.text('stepUser') ?? null,
     wrapIntoTestSet: options.flag('wrapIntoTestSet'),
-    numberOfThreads: options.count('numberOfThreads', 1, 100_000),
+    numberOfThreads: options.count('numberOfThreads'),
     planFilter: planFilterOf(options.filters),
   });
   if (options.flag('async') && options.text('reportType')) {
