@@ -1,171 +1,91 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { isObject } from '@stride/protocol';
 import { isDirectory, isInside } from '@stride/system';
-import type * as Esbuild from 'esbuild';
 import { isTestFile, listKeywordFiles } from './keyword-files.ts';
+import { compiledName, isUncompiled, transpile, TYPESCRIPT } from './transpile.ts';
+import type { Transpiled } from './transpile.ts';
 
-const TYPESCRIPT = /(?<!\.d)\.([cm]?)tsx?$/;
+const SCRIPT = /(?<!\.d)\.[cm]?(js|tsx?)$/;
+
+export interface Compilation {
+  /** The JavaScript to put into the project, by path. */
+  outputs: Map<string, string>;
+  /** The keyword files, and the project's scripts that they import. */
+  sources: string[];
+  warnings: string[];
+}
 
 /**
- * Compiles the TypeScript keyword files, and what they import, each into a JavaScript file beside it.
- * Other TypeScript, such as a test suite that a keyword starts, is left as it is. Types are not checked.
- * Resolves to warnings.
+ * Compiles the TypeScript that keyword files are or import, each into a JavaScript file to go beside it. Other
+ * TypeScript, such as a test suite that a keyword starts, is left as it is. Types are not checked.
  */
-export async function compileKeywords(project: string, keywordDirectory: string): Promise<string[]> {
-  const shadowed = typescriptKeywordFiles(project, keywordDirectory).find((file) => !needsCompiling(file));
+export async function compileKeywords(project: string, keywordDirectory: string): Promise<Compilation> {
+  const keywordFiles = scriptsIn(project, path.resolve(project, keywordDirectory));
   const warnings = new Set<string>();
+  const shadowed = keywordFiles.find((file) => TYPESCRIPT.test(file) && !isUncompiled(file));
   if (shadowed) {
     const [source, shipped] = [shadowed, compiledName(shadowed)].map((file) => path.relative(project, file));
     warnings.add(`${shipped} runs in place of ${source}. If it is out of date, delete it: TypeScript needs no build.`);
   }
-  const files = uncompiledKeywordFiles(project, keywordDirectory);
-  if (files.length === 0) return [...warnings];
-
-  const esbuild = await import('esbuild');
-  compilations++;
-  try {
-    await compileWithImports(esbuild, project, files, (warning) => warnings.add(warning));
-  } finally {
-    // Left running, its process would take up memory, and could not be replaced if it died.
-    if (--compilations === 0) await esbuild.stop();
-  }
-  return [...warnings];
+  const needsWork = keywordFiles.some(isUncompiled) || scriptsIn(project, project).some(isUncompiled);
+  const files = needsWork ? await transpileWithImports(project, keywordFiles, warnings) : new Map<string, Transpiled>();
+  return { outputs: outputsOf(files), sources: [...files.keys()], warnings: [...warnings] };
 }
 
-let compilations = 0;
-
-async function compileWithImports(
-  esbuild: typeof Esbuild,
-  project: string,
-  roots: string[],
-  warn: Job['warn'],
-): Promise<void> {
-  const seen = new Set(roots);
-  let pending = roots;
-  while (pending.length > 0) {
-    const imported: string[] = [];
-    for (const format of ['esm', 'cjs'] as const) {
-      const files = pending.filter((file) => formatOf(file, project) === format);
-      await compileFiles(esbuild, { project, format, warn, onImport: (file) => imported.push(file) }, files);
-    }
-    pending = [...new Set(imported)].filter((file) => !seen.has(file) && needsCompiling(file));
-    for (const file of pending) seen.add(file);
-  }
-}
-
-export function uncompiledKeywordFiles(project: string, keywordDirectory: string): string[] {
-  return typescriptKeywordFiles(project, keywordDirectory).filter(needsCompiling);
-}
-
-function typescriptKeywordFiles(project: string, keywordDirectory: string): string[] {
-  const directory = path.resolve(project, keywordDirectory);
+function scriptsIn(project: string, directory: string): string[] {
   if (!isInside(project, directory) || !isDirectory(directory)) return [];
-  const { top, nested } = listKeywordFiles(directory, TYPESCRIPT);
+  const { top, nested } = listKeywordFiles(directory, SCRIPT);
   return [...top, ...nested()].filter((file) => !isTestFile(file));
 }
 
 /** A project that arrives compiled runs its own JavaScript, as it does under Step. */
-function needsCompiling(file: string): boolean {
-  return !fs.existsSync(compiledName(file));
+function whatRuns(file: string): string {
+  return isUncompiled(file) ? file : compiledName(file);
 }
 
-interface Job {
-  project: string;
-  format: 'esm' | 'cjs';
-  onImport: (typescriptFile: string) => void;
-  warn: (message: string) => void;
-}
+let compilations = 0;
 
-async function compileFiles(esbuild: typeof Esbuild, job: Job, files: string[]): Promise<void> {
-  const [first, ...rest] = files;
-  if (first === undefined) return;
+async function transpileWithImports(
+  project: string,
+  roots: string[],
+  warnings: Set<string>,
+): Promise<Map<string, Transpiled>> {
+  const esbuild = await import('esbuild');
+  const files = new Map<string, Transpiled>();
+  compilations++;
   try {
-    const { outputFiles, warnings } = await esbuild.build({
-      absWorkingDir: job.project,
-      entryPoints: files.map((file) => ({ in: file, out: path.relative(job.project, compiledName(file)) })),
-      outdir: job.project,
-      write: false,
-      // Bundling is what lets imports be rewritten. Every import but JSON stays a file of its own.
-      bundle: true,
-      treeShaking: false,
-      plugins: [rewriteImports(job)],
-      format: job.format,
-      platform: 'node',
-      target: `node${process.versions.node}`,
-      sourcemap: 'inline',
-      sourcesContent: false,
-      logLevel: 'silent',
-      ...(job.format === 'cjs' && IMPORT_META_IN_COMMONJS),
-    });
-    for (const { id, text, location } of warnings) {
-      if (id === 'tsconfig.json')
-        job.warn(`${location?.file}: ${text}. The agent has only the files inside the project.`);
+    for (let found = roots; found.length > 0;) {
+      const pending = [...new Set(found.map(whatRuns))].filter((file) => SCRIPT.test(file) && !files.has(file));
+      const results = await transpile({ esbuild, project, warn: (text) => warnings.add(text) }, pending);
+      for (const result of results) files.set(result.file, result);
+      found = results.flatMap(({ imports }) => imports.map(({ file }) => file));
     }
-    // esbuild appends `.js` to the names it was given.
-    for (const output of outputFiles) fs.writeFileSync(output.path.slice(0, -'.js'.length), output.contents);
-  } catch (error) {
-    if (!isBuildFailure(error)) throw error;
-    if (rest.length === 0) return writeBroken(first, error.errors[0], job);
-    // One broken file must not take the others with it.
-    const half = Math.ceil(files.length / 2);
-    await compileFiles(esbuild, job, files.slice(0, half));
-    await compileFiles(esbuild, job, files.slice(half));
+  } finally {
+    // Left running, its process would take up memory, and could not be replaced if it died.
+    if (--compilations === 0) await esbuild.stop();
   }
+  return files;
 }
 
-const IMPORT_META_IN_COMMONJS = {
-  define: { 'import.meta.url': '__fileUrl', 'import.meta.dirname': '__dirname', 'import.meta.filename': '__filename' },
-  banner: { js: `'use strict';const __fileUrl=require('node:url').pathToFileURL(__filename).href;` },
-};
-
-/** Resolves imports as TypeScript does (no extension, `.js` for `.ts`, `paths`), and writes them as Node needs them. */
-function rewriteImports({ project, onImport }: Job): Esbuild.Plugin {
-  const OWN_LOOKUP = 'own lookup';
-  return {
-    name: 'rewrite-imports',
-    setup(build) {
-      build.onResolve({ filter: /./ }, async ({ path: specifier, kind, resolveDir, importer, pluginData }) => {
-        if (kind === 'entry-point' || pluginData === OWN_LOOKUP) return undefined;
-        const found = await build.resolve(specifier, { kind, resolveDir, importer, pluginData: OWN_LOOKUP });
-        const isOwnFile =
-          path.isAbsolute(found.path) &&
-          isInside(project, found.path) &&
-          !path.relative(project, found.path).split(path.sep).includes('node_modules');
-        if (found.path.endsWith('.json')) return { path: found.path };
-        if (!isOwnFile) return { path: specifier, external: true };
-        if (TYPESCRIPT.test(found.path)) onImport(found.path);
-        const relative = path.relative(resolveDir, compiledName(found.path)).replaceAll(path.sep, '/');
-        return { path: relative.startsWith('../') ? relative : `./${relative}`, external: true };
-      });
-    },
-  };
-}
-
-/** The error is raised when the file is loaded, so that it fails only the keywords that need the file. */
-function writeBroken(file: string, error: Esbuild.Message | undefined, { project }: Job): void {
-  const { file: name = path.relative(project, file), line = 1, column = 0, lineText = '' } = error?.location ?? {};
-  const remedy = error?.text.startsWith('Top-level await') ? '. Set "type": "module" in package.json' : '';
-  const message = `${error?.text}${remedy}`;
-  const stack = `${name}:${line}\n${lineText}\n${' '.repeat(column)}^\nSyntaxError: ${message}`;
-  const thrown = `Object.assign(new SyntaxError(${JSON.stringify(message)}), ${JSON.stringify({ stack })})`;
-  fs.writeFileSync(compiledName(file), `throw ${thrown};\n`);
-}
-
-function isBuildFailure(error: unknown): error is Esbuild.BuildFailure {
-  return isObject(error) && Array.isArray(error.errors);
-}
-
-function compiledName(file: string): string {
-  return file.replace(TYPESCRIPT, '.$1js');
-}
-
-/** By Node's rules: the extension, or else the nearest `package.json`. */
-function formatOf(file: string, project: string): Job['format'] {
-  if (/\.[cm]ts$/.test(file)) return file.endsWith('.mts') ? 'esm' : 'cjs';
-  for (let folder = path.dirname(file); isInside(project, folder); folder = path.dirname(folder)) {
-    const manifest = path.join(folder, 'package.json');
-    if (fs.existsSync(manifest)) return /"type"\s*:\s*"module"/.test(fs.readFileSync(manifest, 'utf8')) ? 'esm' : 'cjs';
+function outputsOf(files: Map<string, Transpiled>): Map<string, string> {
+  // JavaScript stays as it was written, unless it needs its imports of TypeScript rewritten.
+  const changed = [...files.values()].filter(
+    ({ file, imports, isBroken }) =>
+      TYPESCRIPT.test(file) || (!isBroken && imports.some((imported) => isUncompiled(imported.file))),
+  );
+  const outputs = new Map(changed.map(({ file, code }) => [compiledName(file), code]));
+  // Node links ES modules before it runs any, so the importer of a broken file would only hear of a missing export.
+  const broken = new Map(changed.filter(({ isBroken }) => isBroken).map(({ file, code }) => [file, code]));
+  for (const [target, code] of broken) {
+    outputs.set(compiledName(target), code);
+    for (const { file, imports } of files.values()) {
+      if (!broken.has(file) && imports.some((each) => each.isLinked && each.file === target)) broken.set(file, code);
+    }
   }
-  return 'cjs';
+  return outputs;
+}
+
+/** Puts the outputs into the project, or into a copy of it. */
+export function writeCompiled({ outputs }: Compilation, project: string, copy = project): void {
+  for (const [file, code] of outputs) fs.writeFileSync(path.join(copy, path.relative(project, file)), code);
 }

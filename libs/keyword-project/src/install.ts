@@ -25,14 +25,17 @@ export class InstallError extends StrideError {
 export async function install(project: string, manifest: Manifest, options: InstallOptions): Promise<string> {
   refuseWhatCannotWork(manifest, options);
   options.signal?.throwIfAborted();
-  // Without the prefix, npm would join any workspace it finds in a folder above.
-  const args = ['install', '--prefix=.', '--no-audit', '--no-fund', '--no-update-notifier'];
+  const isWindows = process.platform === 'win32';
+  const args = ['install', '--no-audit', '--no-fund', '--no-update-notifier'];
+  // Without it, npm would join any workspace in a folder above. On Windows it would make the project npm's global folder.
+  if (!isWindows) args.push('--prefix=.');
   if (options.ignoreScripts) args.push('--ignore-scripts');
-  const npm = new ProcessTree('npm', args, {
+  // On Windows npm is a batch file, which only a shell runs, and a shell takes one line.
+  const npm = new ProcessTree(isWindows ? `npm ${args.join(' ')}` : 'npm', isWindows ? [] : args, {
     cwd: project,
     env: withoutOuterNpm(options.env),
     stdio: ['ignore', 'pipe', 'pipe'],
-    shell: process.platform === 'win32',
+    shell: isWindows,
     ...options.user,
   });
   const output = new BoundedText(64 * 1024);
@@ -88,7 +91,7 @@ export function installVariant(env: NodeJS.ProcessEnv): string {
 /** Started by `npm run` or `npx`, we inherit variables that describe that project and that command. */
 function withoutOuterNpm(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const outer =
-    /^(npm_(package_|lifecycle_|command$|config_(local_prefix|global|location|loglevel|workspaces?)$)|INIT_CWD$)/;
+    /^(npm_(package_|lifecycle_|command$|config_(local_prefix|global|location|loglevel|workspaces?)$)|INIT_CWD$)/i;
   return Object.fromEntries(Object.entries(env).filter(([name]) => !outer.test(name)));
 }
 

@@ -9,6 +9,8 @@ export interface Manifest {
   keywordDirectory: string;
   /** Whether `npm install` has anything to do. */
   needsInstall: boolean;
+  /** Whether what it does depends on more than `package.json`, the lock file and `.npmrc`. */
+  installReadsSources: boolean;
   /** Set when every project with the same key can use one installed `node_modules`. */
   dependenciesKey: string | undefined;
   /** Dependencies that `package.json` and the lock file disagree on. */
@@ -22,15 +24,15 @@ export interface Manifest {
 }
 
 const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
+/** npm's own record of what it has installed, in the form of a lock file. */
+const INSTALLED_LIST = 'node_modules/.package-lock.json';
 const LIFECYCLE_SCRIPT = /^((pre|post)?(install|prepare|dependencies)|prepublish)$/;
-const LOCAL_SPECIFIER = /^(file:|git\+file:|\.|\/|~\/)|^[^:]+\.(tgz|tar|tar\.gz)$/;
+const LOCAL_SPECIFIER = /^(file:|git\+file:|\.|[/\\]|~[/\\]|[A-Za-z]:[/\\])|^[^:]+\.(tgz|tar|tar\.gz)$/;
 
 export function readManifest(project: string): Manifest {
-  const read = (name: string) =>
-    fs.existsSync(path.join(project, name)) ? new TextDecoder().decode(fs.readFileSync(path.join(project, name))) : '';
-  const manifestText = read('package.json');
-  const lockText = read('npm-shrinkwrap.json') || read('package-lock.json');
-  const npmrc = read('.npmrc');
+  const manifestText = textIn(project, 'package.json');
+  const lockText = lockTextOf(project);
+  const npmrc = textIn(project, '.npmrc');
   const manifest = fs.existsSync(path.join(project, 'package.json')) ? parseManifest(manifestText) : {};
 
   const dependencies = dependenciesOf(manifest);
@@ -41,14 +43,19 @@ export function readManifest(project: string): Manifest {
     manifest.workspaces !== undefined ||
     manifest.patchedDependencies !== undefined ||
     [...dependencies.values()].some((specifier) => LOCAL_SPECIFIER.test(specifier)) ||
-    /"file:/.test(JSON.stringify(manifest.overrides ?? {}) + lockText) ||
-    fs.existsSync(path.join(project, 'node_modules'));
+    /"file:/.test(JSON.stringify(manifest.overrides ?? {}) + lockText);
+  const installReadsSources = runsOwnCode || usesOwnFiles;
   const needsInstall = dependencies.size > 0 || runsOwnCode || manifest.workspaces !== undefined;
-  const isShareable = needsInstall && !runsOwnCode && !usesOwnFiles && !listsInstallScripts(lockText);
+  const isShareable =
+    needsInstall &&
+    !installReadsSources &&
+    !fs.existsSync(path.join(project, 'node_modules')) &&
+    !listsInstallScripts(lockText);
 
   return {
     keywordDirectory: textOf(fieldsOf(manifest.step).keywords) ?? 'keywords',
     needsInstall,
+    installReadsSources,
     dependenciesKey: isShareable ? sha256(JSON.stringify([manifestText, lockText, npmrc])) : undefined,
     unlocked: unlockedDependencies(dependencies, lockText),
     outsiders: [...dependencies]
@@ -62,11 +69,31 @@ export function readManifest(project: string): Manifest {
   };
 }
 
+/** Whether `npm install` would change nothing, since all that the lock file lists is in `node_modules`. */
+export function isInstalled(project: string, manifest: Manifest): boolean {
+  if (!manifest.needsInstall) return true;
+  const { '': root, ...locked } = lockedPackages(lockTextOf(project));
+  if (!root || manifest.installReadsSources || manifest.unlocked.length > 0) return false;
+  const installed = lockedPackages(textIn(project, INSTALLED_LIST));
+  return Object.entries(locked).every(([folder, entry]) => {
+    const [wanted, present] = [fieldsOf(entry), fieldsOf(installed[folder])];
+    // Optional packages are mostly those of other platforms.
+    if (wanted.optional && !installed[folder]) return true;
+    const isSame = wanted.version === present.version && wanted.integrity === present.integrity;
+    const isSameCommit = wanted.integrity !== undefined || wanted.resolved === present.resolved;
+    return isSame && isSameCommit && fs.existsSync(path.join(project, folder, 'package.json'));
+  });
+}
+
+export function hasInstalledScripts(project: string): boolean {
+  return listsInstallScripts(textIn(project, INSTALLED_LIST));
+}
+
 /**
  * Whether a lock file lists a package with an install script. Such a script may read or write the project's files, as
  * Prisma's does, so its result cannot serve another version of the project.
  */
-export function listsInstallScripts(lockText: string): boolean {
+function listsInstallScripts(lockText: string): boolean {
   return Object.entries(lockedPackages(lockText)).some(
     ([folder, entry]) => fieldsOf(entry).hasInstallScript === true && !NEEDLESS_SCRIPT.test(folder),
   );
@@ -95,6 +122,16 @@ export async function manifestWarnings(manifest: Manifest, installs: boolean): P
     warnings.push(`package.json names ${packageManager.split('+')[0]}, which is not supported; npm was used.`);
   }
   return warnings;
+}
+
+/** Empty for a file that is not there. */
+function textIn(project: string, name: string): string {
+  const file = path.join(project, name);
+  return fs.existsSync(file) ? new TextDecoder().decode(fs.readFileSync(file)) : '';
+}
+
+function lockTextOf(project: string): string {
+  return textIn(project, 'npm-shrinkwrap.json') || textIn(project, 'package-lock.json');
 }
 
 function parseManifest(text: string): Record<string, unknown> {

@@ -5,10 +5,11 @@ import { cacheNameOf, download, downloadSource } from '@stride/file-transfer';
 import type { Download } from '@stride/file-transfer';
 import {
   compileKeywords,
+  hasInstalledScripts,
   installVariant,
-  listsInstallScripts,
   manifestWarnings,
   readManifest,
+  writeCompiled,
 } from '@stride/keyword-project';
 import type { CopyPlan } from '@stride/keyword-project';
 import type { FileVersion } from '@stride/protocol';
@@ -66,7 +67,7 @@ interface DependenciesMeta {
 }
 
 /** Installed and compiled files fit one Node.js only. Raise the first number when preparing changes its result. */
-const RUNTIME = [1, process.versions.modules, process.platform, process.arch].join('-');
+const RUNTIME = [2, process.versions.modules, process.platform, process.arch].join('-');
 const AS_IT_IS = 'as-it-is';
 const INSTALLING = 'preparing the keyword project (unpacking and npm install)';
 
@@ -78,7 +79,6 @@ export class ProjectStore {
   readonly #projects: GuardedShelf<ProjectMeta>;
   readonly #dependencies: GuardedShelf<DependenciesMeta>;
   readonly #directories = new Map<string, SessionDirectories>();
-
   readonly #installed: string;
 
   constructor(parts: Parts) {
@@ -159,9 +159,11 @@ export class ProjectStore {
       const modules = path.join(directory, 'node_modules');
       // A tsconfig.json may extend one from a package.
       if (shared && dependencies) fs.symlinkSync(path.join(shared.directory, 'node_modules'), modules, 'junction');
-      const compileWarnings = await compileKeywords(fs.realpathSync(directory), keywordDirectory);
+      const project = fs.realpathSync.native(directory);
+      const compilation = await compileKeywords(project, keywordDirectory);
+      writeCompiled(compilation, project);
       if (dependencies) fs.unlinkSync(modules);
-      const warnings = [...(await manifestWarnings(manifest, installs)), ...compileWarnings];
+      const warnings = [...(await manifestWarnings(manifest, installs)), ...compilation.warnings];
       return {
         name: downloaded.meta.name.replace(/\.zip$/i, ''),
         keywordDirectory,
@@ -189,8 +191,7 @@ export class ProjectStore {
       await copyTree(project, await listTree(project, { skip: (file) => file.includes('/') }), directory);
       // Without a lock file, only an install shows whether a package has a script, and must be installed in the project.
       const installLog = await installProject(directory, readManifest(directory), this.#parts, true);
-      const installed = path.join(directory, 'node_modules', '.package-lock.json');
-      const isUsable = !fs.existsSync(installed) || !listsInstallScripts(fs.readFileSync(installed, 'utf8'));
+      const isUsable = !hasInstalledScripts(directory);
       const others = fs.readdirSync(directory).filter((name) => name !== 'node_modules' || !isUsable);
       await Promise.all(others.map((name) => removeTree(path.join(directory, name))));
       return { installLog, isUsable };

@@ -1,28 +1,31 @@
 // The entry of `stride-grid/keyword`.
-import fs from 'node:fs';
 import path from 'node:path';
-import { compileKeywords, install, readManifest, uncompiledKeywordFiles } from '@stride/keyword-project';
+import { readManifest } from '@stride/keyword-project';
 import { describeError } from '@stride/protocol';
-import { copyTree, listTree, settlesWithin } from '@stride/system';
+import { settlesWithin } from '@stride/system';
 import type { CreateRunner, KeywordResult, Properties, Runner } from '../api.ts';
 import { textOf } from '../frames.ts';
 import { errorReply } from '../host/reply.ts';
 import { afterOutput, WorkerProcess } from '../host/worker-process.ts';
+import { compiledCopy } from './compiled-copy.ts';
+import type { CompiledCopy } from './compiled-copy.ts';
+import { installInPlace } from './install-in-place.ts';
 
 export const runner: CreateRunner = (properties = {}, { keywordDirectory } = {}) =>
   new KeywordRunner(properties, keywordDirectory);
 
 const SESSION = 1;
 const CLOSE_TIMEOUT_MS = 40_000;
-const COPY_PREFIX = '.stride-runner-';
 
 class KeywordRunner implements Runner {
   readonly #project = process.cwd();
   readonly #properties: Properties;
   readonly #keywordDirectory: string | undefined;
   #worker: WorkerProcess | undefined;
-  #removeCopy: (() => void) | undefined;
+  #starting: Promise<WorkerProcess> | undefined;
+  #copy: CompiledCopy | undefined;
   #lastInLine: Promise<unknown> = Promise.resolve();
+  #closes = 0;
   #shouldThrow = true;
 
   constructor(properties: Properties, keywordDirectory: string | undefined) {
@@ -31,8 +34,11 @@ class KeywordRunner implements Runner {
   }
 
   async run(keyword: string, input?: unknown): Promise<KeywordResult> {
+    const closes = this.#closes;
+    // A worker that it started would be left to keep this process alive.
+    const refuse = () => errorReply('The runner was closed before this call could start.');
     const reply = this.#lastInLine
-      .then(() => this.#call(keyword, input))
+      .then(() => (closes === this.#closes ? this.#call(keyword, input) : refuse()))
       .catch((error) => errorReply(describeError(error)));
     this.#lastInLine = reply;
     const { payload: result }: { payload: KeywordResult } = JSON.parse(textOf(await reply));
@@ -47,18 +53,20 @@ class KeywordRunner implements Runner {
   }
 
   async close(): Promise<void> {
+    this.#closes++;
+    await this.#starting?.catch(() => {});
     const worker = this.#worker;
     this.#worker = undefined;
     const closed = worker?.closeSession({ session: SESSION, exit: true });
     if (worker && !(await settlesWithin(worker.ended, CLOSE_TIMEOUT_MS + 1_000)))
       worker.kill('did not exit, and was killed');
     const error = await closed;
-    this.#removeCopy?.();
+    this.#copy?.remove();
     if (error) throw new Error(error);
   }
 
   async #call(keyword: string, input: unknown): Promise<Buffer[]> {
-    this.#worker ??= await this.#start();
+    this.#worker ??= await (this.#starting = this.#start());
     const outcome = await this.#worker.call({ session: SESSION, keyword, input, properties: this.#properties }).outcome;
     await new Promise<void>(afterOutput);
     if (outcome.kind === 'returned') return outcome.reply;
@@ -67,50 +75,35 @@ class KeywordRunner implements Runner {
   }
 
   async #start(): Promise<WorkerProcess> {
-    const { env } = process;
-    const manifest = readManifest(this.#project);
-    if (manifest.needsInstall && String(this.#properties.skipNpmInstall) !== 'true') {
-      await install(this.#project, manifest, { env, timeoutMs: Infinity, strictLockFile: false });
-    }
-    const keywordDirectory = path.relative(
-      this.#project,
-      path.resolve(this.#project, this.#keywordDirectory ?? manifest.keywordDirectory),
-    );
-    const needsCopy = uncompiledKeywordFiles(this.#project, keywordDirectory).length > 0;
-    const projectDirectory = needsCopy ? await this.#compileCopy(keywordDirectory) : this.#project;
+    // It starts up while the project is prepared.
     const worker = new WorkerProcess({
       nodeArgs: [],
-      env,
+      env: process.env,
       startTimeoutMs: Infinity,
       onWarning: (message) => console.warn(message),
       onOutput: (chunk) => process.stdout.write(chunk),
     });
-    worker.open({
-      workingDirectory: this.#project,
-      projectDirectory,
-      projectName: this.#project,
-      keywordDirectory,
-      shared: false,
-      maxOutputBytes: 400 * 2 ** 20,
-      closeTimeoutMs: CLOSE_TIMEOUT_MS,
-      mayShutDownAgent: false,
-    });
-    return worker;
-  }
-
-  /** Compiled files do not belong among the user's sources. The copy is inside the project, to find its packages. */
-  async #compileCopy(keywordDirectory: string): Promise<string> {
-    this.#removeCopy?.();
-    const skip = (file: string) => /(^|\/)(node_modules|\.git)$/.test(file) || file.startsWith(COPY_PREFIX);
-    const sources = await listTree(this.#project, { skip });
-    const copy = fs.mkdtempSync(path.join(this.#project, COPY_PREFIX));
-    const remove = () => {
-      process.off('exit', remove);
-      fs.rmSync(copy, { recursive: true, force: true });
-    };
-    process.on('exit', (this.#removeCopy = remove));
-    await copyTree(this.#project, sources, copy);
-    await compileKeywords(copy, keywordDirectory);
-    return copy;
+    try {
+      const project = this.#project;
+      if (String(this.#properties.skipNpmInstall) !== 'true') await installInPlace(project);
+      const folder = path.resolve(project, this.#keywordDirectory ?? readManifest(project).keywordDirectory);
+      const keywordDirectory = path.relative(project, folder);
+      this.#copy?.remove();
+      this.#copy = await compiledCopy(project, keywordDirectory);
+      worker.open({
+        workingDirectory: project,
+        projectDirectory: this.#copy?.path ?? project,
+        projectName: project,
+        keywordDirectory,
+        shared: false,
+        maxOutputBytes: 400 * 2 ** 20,
+        closeTimeoutMs: CLOSE_TIMEOUT_MS,
+        mayShutDownAgent: false,
+      });
+      return worker;
+    } catch (error) {
+      worker.kill('had no project to run');
+      throw error;
+    }
   }
 }
