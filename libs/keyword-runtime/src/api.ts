@@ -71,9 +71,16 @@ export interface MeasureResult {
 export interface CallContext {
   /** Aborts when the call times out, is interrupted or loses its session. A keyword that runs on is killed. */
   readonly signal: AbortSignal;
+  /**
+   * From now until the session ends, calls `listener` whenever a call has failed, with that call's `output`: the place
+   * to attach a screenshot. What it throws is only a warning.
+   */
+  onFailure(listener: FailureListener): void;
   /** Drains and stops the agent. It needs `exposeAgentControlServices: true` in the agent's configuration. */
   shutdownAgent(): void;
 }
+
+export type FailureListener = (output: Output) => unknown;
 
 /** Sends data to the controller while the keyword runs. Without a controller that listens, it sends nothing. */
 export interface LiveReporting {

@@ -1,18 +1,23 @@
 /** The descriptor of the private pipe between agent and worker. Keywords cannot write to it by accident. */
 export const CHANNEL_FD = 3;
 
+/** How long the `onFailure` listeners of a call may take together. */
+export const FAILURE_LISTENERS_MS = 10_000;
+
 export const FRAME = {
   // To the worker.
   open: 1,
   call: 2,
   abort: 3,
   close: 4,
+  /** Asks for the reply of a call that has timed out, as far as its keyword has got. */
+  cutOff: 5,
   // From the worker. An answer carries the id of what it answers.
   ready: 10,
   /** The body of `passed` and `failed` is the finished HTTP reply. */
   passed: 11,
   failed: 12,
-  /** Answers `abort` and `close`. Its body is an error text, or empty. */
+  /** Answers `abort` and `close`, and `cutOff` for a call that has ended. Its body is an error text, or empty. */
   done: 13,
   warning: 14,
   shutdownAgent: 15,
@@ -47,9 +52,12 @@ export interface CallMessage {
   closeAfter?: boolean;
 }
 
-export interface AbortMessage {
+export interface CutOffMessage {
   call: number;
   reason: string;
+}
+
+export interface AbortMessage extends CutOffMessage {
   isTimeout: boolean;
 }
 

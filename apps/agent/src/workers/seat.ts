@@ -1,3 +1,4 @@
+import { FAILURE_LISTENERS_MS } from '@stride/keyword-runtime';
 import type { CallMessage, WorkerCall } from '@stride/keyword-runtime';
 import { settlesWithin } from '@stride/system';
 import type { BoundedText } from '@stride/system';
@@ -16,6 +17,8 @@ export class Seat {
   readonly #session: number;
   readonly #onLeft: () => void;
   #isOpen = false;
+  #lastCall = 0;
+  #cutOff: Promise<Buffer[] | undefined> | undefined;
 
   constructor(worker: ProjectWorker, onLeft: () => void) {
     this.#worker = worker;
@@ -38,6 +41,7 @@ export class Seat {
   call(message: Omit<CallMessage, 'session'>, { closeAfter }: { closeAfter: boolean }): WorkerCall {
     this.wasUsed = this.#isOpen = true;
     const call = this.#worker.process.call({ ...message, session: this.#session, closeAfter });
+    this.#lastCall = call.id;
     const outcome = call.outcome.then((result) => {
       if (result.kind === 'worker-ended') return { ...result, reason: this.#explain(result.reason) ?? result.reason };
       if (closeAfter) this.#isOpen = false;
@@ -51,11 +55,26 @@ export class Seat {
     return this.#worker.process.seemsBlocked ? ', while a keyword was blocking its shared worker' : '';
   }
 
+  /**
+   * Resolves to the reply to the call that has just timed out: what its keyword has put out, and what the session's
+   * failure listeners attach. A blocked worker gives none.
+   */
+  cutOff(reason: string): Promise<Buffer[] | undefined> {
+    const { process } = this.#worker;
+    const reply = process.cutOff({ call: this.#lastCall, reason });
+    const heard = process.abort({ call: this.#lastCall, reason, isTimeout: true });
+    return (this.#cutOff = settlesWithin(heard, STOP_GRACE_MS).then(async (wasHeard) =>
+      wasHeard && (await settlesWithin(reply, FAILURE_LISTENERS_MS + STOP_GRACE_MS)) ? reply : undefined,
+    ));
+  }
+
   /** Asks a keyword to end. If it will not, this leaves the seat and resolves to false. */
   async stopKeyword(call: WorkerCall, { reason, isTimeout }: { reason: string; isTimeout: boolean }): Promise<boolean> {
     const { process, limits } = this.#worker;
     const abort = () => process.abort({ call: call.id, reason, isTimeout });
     void abort();
+    await this.#cutOff;
+    this.#cutOff = undefined;
     if ((await settlesWithin(call.outcome, STOP_GRACE_MS)) && process.endReason === undefined) return true;
     await this.#worker.retire();
     if (this.#worker.seats > 1) {

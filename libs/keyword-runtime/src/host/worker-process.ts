@@ -5,7 +5,7 @@ import type { ProcessExit } from '@stride/system';
 import { frameReader, textOf, writeFrame } from '../frames.ts';
 import type { Frame } from '../frames.ts';
 import { CHANNEL_FD, FRAME } from '../messages.ts';
-import type { AbortMessage, CallMessage, CloseMessage, WorkerSetup } from '../messages.ts';
+import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
 
 export interface WorkerOptions {
   nodeArgs: readonly string[];
@@ -52,7 +52,8 @@ export class WorkerProcess {
   constructor(options: WorkerOptions) {
     this.#options = options;
     this.#tree = new ProcessTree(process.execPath, [...options.nodeArgs, WORKER_SCRIPT], {
-      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+      // On Windows, a pipe that is not overlapped cannot be written while a read of it waits.
+      stdio: ['ignore', 'pipe', 'pipe', 'overlapped'],
       env: options.env,
       ...options.user,
     });
@@ -104,6 +105,12 @@ export class WorkerProcess {
     this.#unheardAborts++;
     await this.#ask(FRAME.abort, message);
     this.#unheardAborts--;
+  }
+
+  /** Resolves to a failed reply with all that the keyword has put out so far, unless its call has ended. */
+  async cutOff(message: CutOffMessage): Promise<Buffer[] | undefined> {
+    const frame = await this.#ask(FRAME.cutOff, message);
+    return frame?.type === FRAME.failed ? frame.body : undefined;
   }
 
   /** Whether an abort has yet to get through to it. */

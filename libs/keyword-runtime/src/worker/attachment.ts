@@ -27,5 +27,6 @@ function toBase64(content: unknown, name: string): string {
     if (standard === content) return standard;
     if (!/[^\w\s+/=-]|=[^=\s]/.test(content)) return standard;
   }
-  throw new TypeError(`The hexContent of attachment '${name}' must be a Buffer or base64 text.`);
+  const hint = content instanceof Promise ? ' It is a Promise: is an await missing?' : '';
+  throw new TypeError(`The hexContent of attachment '${name}' must be a Buffer or base64 text.${hint}`);
 }

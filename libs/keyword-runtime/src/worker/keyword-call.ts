@@ -1,12 +1,13 @@
 import { StrideError } from '@stride/protocol';
-import { deferred } from '@stride/system';
-import type { CallContext } from '../api.ts';
+import { deferred, settlesWithin } from '@stride/system';
+import type { CallContext, FailureListener } from '../api.ts';
+import { FAILURE_LISTENERS_MS } from '../messages.ts';
 import type { CallMessage, WorkerSetup } from '../messages.ts';
-import { functionOf, UNEXPECTED } from './keyword-modules.ts';
+import { functionOf } from './keyword-modules.ts';
 import type { FoundKeyword, KeywordModules } from './keyword-modules.ts';
 import { LazyLiveReporting } from './lazy-live-reporting.ts';
 import { OutputBuilder } from './output-builder.ts';
-import { messageOf } from './thrown.ts';
+import { messageOf, UNEXPECTED } from './thrown.ts';
 
 /** Held from the start, since keywords may install a fake clock. */
 const now = Date.now.bind(Date);
@@ -17,19 +18,26 @@ export interface AgentLink {
   shutDown(): void;
 }
 
+export interface SessionState {
+  /** The `session` argument. */
+  values: Map<unknown, unknown>;
+  failureListeners: Set<FailureListener>;
+}
+
 /** One call: the keyword with its hooks, and the arguments they get. */
 export class KeywordCall {
   readonly keyword: string;
   readonly output: OutputBuilder;
   readonly #message: CallMessage;
-  readonly #session: Map<unknown, unknown>;
+  readonly #session: SessionState;
   readonly #live: LazyLiveReporting;
   readonly #context: CallContext;
   readonly #abandoned = deferred();
   /** Made on first use: most keywords never look at the signal. */
   #controller: AbortController | undefined;
+  #listenersTold: Promise<void> | undefined;
 
-  constructor(message: CallMessage, session: Map<unknown, unknown>, setup: WorkerSetup, agent: AgentLink) {
+  constructor(message: CallMessage, session: SessionState, setup: WorkerSetup, agent: AgentLink) {
     this.keyword = message.keyword;
     this.output = new OutputBuilder((method) =>
       agent.warn(
@@ -44,6 +52,9 @@ export class KeywordCall {
     this.#context = {
       get signal() {
         return signal();
+      },
+      onFailure(listener) {
+        session.failureListeners.add(listener);
       },
       shutdownAgent() {
         if (!setup.mayShutDownAgent) throw new Error("shutdownAgent needs 'exposeAgentControlServices: true'.");
@@ -68,6 +79,22 @@ export class KeywordCall {
     if (this.#live.wasUsed) await this.#live.close();
   }
 
+  /** Once, even if the call both times out and fails. Never rejects: the call's own error is the one that matters. */
+  tellFailureListeners(): Promise<void> {
+    const tellAll = async () => {
+      for (const listener of this.#session.failureListeners) {
+        try {
+          await listener(this.output);
+        } catch (error) {
+          this.output.warn(`An onFailure listener failed: ${messageOf(error).split('\n')[0]}`);
+        }
+      }
+    };
+    return (this.#listenersTold ??= settlesWithin(tellAll(), FAILURE_LISTENERS_MS).then((inTime) => {
+      if (!inTime) this.output.warn(`An onFailure listener did not end within ${FAILURE_LISTENERS_MS}ms.`);
+    }));
+  }
+
   abort(reason: unknown): void {
     (this.#controller ??= new AbortController()).abort(reason);
   }
@@ -83,7 +110,7 @@ export class KeywordCall {
     try {
       const beforeKeyword = functionOf(exports, 'beforeKeyword');
       if (beforeKeyword) await beforeKeyword(this.keyword);
-      await run(input, this.output, this.#session, properties, this.#live, this.#context);
+      await run(input, this.output, this.#session.values, properties, this.#live, this.#context);
       // Step's agents up to 3.29.3 ended a call on `send` or `fail`, and callback-style keywords rely on it.
       if (String(properties.endOnSend) === 'true') await this.output.sent();
     } catch (error) {
@@ -95,7 +122,7 @@ export class KeywordCall {
     const { input, properties } = this.#message;
     const onError = functionOf(exports, 'onError');
     try {
-      if (!onError || (await onError(error, input, this.output, this.#session, properties))) {
+      if (!onError || (await onError(error, input, this.output, this.#session.values, properties))) {
         this.output.failWith(error);
       } else if (!this.output.hasError()) {
         this.output.warn(`onError suppressed an error of '${this.keyword}': ${messageOf(error)}`);

@@ -1,24 +1,19 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { listKeywordFiles } from '@stride/keyword-project';
-import { errorCode, StrideError, suggest } from '@stride/protocol';
+import { StrideError, suggest } from '@stride/protocol';
 import { isDirectory } from '@stride/system';
 import type { WorkerSetup } from '../messages.ts';
-import { messageOf, stackOf, withProjectPaths } from './thrown.ts';
+import { loadFile } from './load-file.ts';
+import type { BrokenFile, LoadedFile } from './load-file.ts';
+import { UNEXPECTED } from './thrown.ts';
 
-export type KeywordFunction = (...args: unknown[]) => unknown;
+type KeywordFunction = (...args: unknown[]) => unknown;
 
 export interface FoundKeyword {
   run: KeywordFunction;
   /** The export object that holds the keyword, and so its hooks. */
   exports: object;
 }
-
-type LoadedFile = { name: string; exports: object[] } | { name: string; error: unknown };
-
-/** `import()`, which `start.ts` hands in because a script that comes from bytecode has none. */
-declare const importModule: (url: string) => Promise<unknown>;
 
 const HOOKS = new Set(['beforeKeyword', 'afterKeyword', 'onError']);
 
@@ -27,7 +22,6 @@ export class KeywordModules {
   readonly #setup: WorkerSetup;
   readonly #found = new Map<string, FoundKeyword>();
   readonly #loaded = new Map<string, Promise<LoadedFile>>();
-
   readonly #failures = new Map<string, number>();
 
   constructor(setup: WorkerSetup) {
@@ -47,7 +41,7 @@ export class KeywordModules {
     const [first, ...others] = matches(files, keyword);
     if (!first) throw broken[0] ? loadError(broken[0]) : this.#notFound(keyword, files);
 
-    for (const file of broken) warn(`${file.name} could not be loaded: ${describeLoadError(file)}`);
+    for (const file of broken) warn(`${file.name} could not be loaded: ${file.description}`);
     const rivals = others.filter(({ run }) => run !== first.run).map(({ file }) => file);
     if (rivals.length > 0)
       warn(`'${keyword}' is exported by ${first.file} and ${rivals.join(', ')}; the first is used.`);
@@ -70,7 +64,7 @@ export class KeywordModules {
   async #loadAll(files: string[]): Promise<LoadedFile[]> {
     const loaded: LoadedFile[] = [];
     for (const file of files) {
-      const loading = this.#loaded.get(file) ?? load(file, this.#failures.get(file) ?? 0);
+      const loading = this.#loaded.get(file) ?? loadFile(file, this.#failures.get(file) ?? 0);
       this.#loaded.set(file, loading);
       const result = await loading;
       loaded.push(result);
@@ -115,53 +109,7 @@ function matches(files: LoadedFile[], keyword: string): (FoundKeyword & { file: 
   });
 }
 
-async function load(file: string, failures: number): Promise<LoadedFile> {
-  const source = file.replace(/js$/, 'ts');
-  const name = withProjectPaths(existsSync(source) ? source : file);
-  try {
-    const named: { default?: unknown } = Object(await importFile(file, failures).then(([exports]) => exports));
-    return { name, exports: Object(named.default) === named.default ? [named, Object(named.default)] : [named] };
-  } catch (error) {
-    return { name, error: locateSyntaxError(error, file) };
-  }
+function loadError({ name, description, error }: BrokenFile): StrideError {
+  const message = `Error while importing keyword module ${name}: ${description}`;
+  return new StrideError('BROKEN_MODULE', UNEXPECTED + message, { cause: error });
 }
-
-/** `require` is much the faster, and takes every module that has no top-level `await`. */
-async function importFile(file: string, failures: number): Promise<[exports: unknown]> {
-  // Node remembers that an ES module failed, unless it is asked for under another URL.
-  if (failures > 0) return [await importModule(`${pathToFileURL(file).href}?attempt=${failures + 1}`)];
-  try {
-    return [require(file)];
-  } catch (error) {
-    if (errorCode(error) !== 'ERR_REQUIRE_ASYNC_MODULE' && errorCode(error) !== 'ERR_REQUIRE_ESM') throw error;
-    return [await importModule(pathToFileURL(file).href)];
-  }
-}
-
-/** Node leaves the place of an ES module's syntax error out of the stack, but prints it when asked to check. */
-function locateSyntaxError(error: unknown, file: string): unknown {
-  if (!(error instanceof SyntaxError) || placeOf(error)) return error;
-  const { spawnSync } = process.getBuiltinModule('node:child_process');
-  const { stderr } = spawnSync(process.execPath, ['--check', file], { encoding: 'utf8' });
-  if (stderr) error.stack = stderr.replace(/\s*Node\.js v\S+\s*$/, '');
-  return error;
-}
-
-function placeOf(error: unknown): string | undefined {
-  return /^(?:\s+at (?:.*\()?)?(\S[^\n(]*\.[cm]?[jt]sx?:\d+)(?::\d+\)?)?$/m.exec(stackOf(error) ?? '')?.[1];
-}
-
-function describeLoadError({ error }: { error: unknown }): string {
-  if (errorCode(error) === 'ERR_UNKNOWN_FILE_EXTENSION' && /"\.[cm]?tsx?"/.test(messageOf(error))) {
-    return 'JavaScript cannot import TypeScript. Rename the importing file to .ts.';
-  }
-  const place = placeOf(error);
-  return withProjectPaths(messageOf(error).split('\nRequire stack:')[0] ?? '') + (place ? ` (${place})` : '');
-}
-
-function loadError(file: { name: string; error: unknown }): StrideError {
-  const message = `Error while importing keyword module ${file.name}: ${describeLoadError(file)}`;
-  return new StrideError('BROKEN_MODULE', UNEXPECTED + message, { cause: file.error });
-}
-
-export const UNEXPECTED = 'An unexpected error occurred while executing keyword: ';

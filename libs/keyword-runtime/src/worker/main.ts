@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { frameReader, textOf, writeFrame } from '../frames.ts';
 import type { Frame } from '../frames.ts';
 import { CHANNEL_FD, FRAME } from '../messages.ts';
-import type { AbortMessage, CallMessage, CloseMessage, WorkerSetup } from '../messages.ts';
+import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
 import { printInOrder } from './print-in-order.ts';
 import { Runtime } from './runtime.ts';
 
@@ -42,6 +42,11 @@ function receive({ type, id, body }: Frame): void {
     const abort: AbortMessage = JSON.parse(text);
     runtime?.abort(abort);
     writeFrame(channel, FRAME.done, id);
+  } else if (type === FRAME.cutOff) {
+    const cutOff: CutOffMessage = JSON.parse(text);
+    void runtime?.cutOff(cutOff).then((reply) => {
+      writeFrame(channel, reply ? FRAME.failed : FRAME.done, id, reply?.parts);
+    });
   } else if (type === FRAME.close) {
     const close: CloseMessage = JSON.parse(text);
     void runtime?.close(close).then((errors) => {

@@ -129,6 +129,13 @@ export class OutputBuilder implements Output {
     return this.#result;
   }
 
+  /** The result so far, as a failure. The keyword may run on, and what it puts out then goes nowhere. */
+  cutOff(reason: string): CallResult {
+    const result = this.setError(reason).finish();
+    this.#finished = false;
+    return result;
+  }
+
   #markSent(): void {
     this.#wasSent = true;
     this.#onSent?.();

@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { AbortMessage, CallMessage, CloseMessage, WorkerSetup } from '../messages.ts';
+import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
 import { closeResources } from './close-resources.ts';
 import { KeywordCall } from './keyword-call.ts';
-import type { AgentLink } from './keyword-call.ts';
+import type { AgentLink, SessionState } from './keyword-call.ts';
 import { KeywordModules } from './keyword-modules.ts';
 import { serializeReply } from './serialize-reply.ts';
 import type { SerializedReply } from './serialize-reply.ts';
@@ -10,8 +10,7 @@ import { StrayErrors } from './stray-errors.ts';
 import type { StrayKind } from './stray-errors.ts';
 import { messageOf, setProjectDirectory, stackOf } from './thrown.ts';
 
-interface OpenSession {
-  values: Map<unknown, unknown>;
+interface OpenSession extends SessionState {
   strays: StrayErrors;
   closing?: Promise<string[]>;
 }
@@ -38,11 +37,15 @@ export class Runtime {
 
   async call(id: number, message: CallMessage): Promise<SerializedReply> {
     const session = this.#sessions.get(message.session) ?? this.#openSession(message.session);
-    const call = new KeywordCall(message, session.values, this.#setup, this.#agent);
+    const call = new KeywordCall(message, session, this.#setup, this.#agent);
     this.#calls.set(id, call);
     session.strays.begin(call);
     const run = () => call.run(this.#modules);
     await (this.#setup.shared ? this.#origin.run({ session: message.session, call }, run) : run());
+    if (session.failureListeners.size > 0) {
+      await new Promise(nextTurn);
+      if (call.output.hasError() || session.strays.isAny) await call.tellFailureListeners();
+    }
     const closeErrors = message.closeAfter ? await this.#closeValues(message.session) : [];
     // A promise that the keyword left rejected is noticed one turn later.
     await new Promise(nextTurn);
@@ -56,6 +59,15 @@ export class Runtime {
     this.#calls.get(call)?.abort(new DOMException(reason, isTimeout ? 'TimeoutError' : 'AbortError'));
   }
 
+  /** Resolves to undefined if the call has ended. */
+  async cutOff({ call: id, reason }: CutOffMessage): Promise<SerializedReply | undefined> {
+    const call = this.#calls.get(id);
+    if (!call) return undefined;
+    call.output.setError(reason);
+    await call.tellFailureListeners();
+    return serializeReply(call.output.cutOff(reason), this.#setup.maxOutputBytes);
+  }
+
   /** Resolves to everything that went wrong. */
   async close({ session }: CloseMessage): Promise<string[]> {
     const errors = await this.#closeValues(session);
@@ -66,7 +78,8 @@ export class Runtime {
   }
 
   #openSession(id: number): OpenSession {
-    const session = { values: new Map(), strays: this.#setup.shared ? new StrayErrors() : this.#strays };
+    const strays = this.#setup.shared ? new StrayErrors() : this.#strays;
+    const session: OpenSession = { values: new Map(), failureListeners: new Set(), strays };
     this.#sessions.set(id, session);
     return session;
   }

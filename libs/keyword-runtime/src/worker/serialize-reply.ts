@@ -76,7 +76,8 @@ function inspect(root: unknown, rootName: string): { unsendable?: string; lost: 
     if (typeof value === 'number' && !Number.isFinite(value)) lose(`${name} is ${value}, which is sent as null.`);
     if (typeof value !== 'object' || value === null || 'toJSON' in value || found.unsendable) return;
     if (ancestors.has(value)) return void (found.unsendable = `${name} refers back to an object that contains it`);
-    if (types.isMap(value) || types.isSet(value) || types.isPromise(value) || isError(value)) {
+    if (types.isPromise(value)) lose(`${name} is a Promise, which is sent as {}. Is an await missing?`);
+    if (types.isMap(value) || types.isSet(value) || isError(value)) {
       lose(`${name} is of type ${value.constructor.name}, whose content is lost in JSON.`);
     }
     ancestors.add(value);

@@ -1,5 +1,5 @@
 import type { KeywordCall } from './keyword-call.ts';
-import { messageOf } from './thrown.ts';
+import { messageOf, placeOf } from './thrown.ts';
 
 export type StrayKind = 'exception' | 'rejection';
 
@@ -11,6 +11,10 @@ export class StrayErrors {
   #lastKeyword = '';
   readonly #during = new Map<StrayKind, unknown>();
   readonly #between = new Map<StrayKind, { thrown: unknown; keyword: string }>();
+
+  get isAny(): boolean {
+    return this.#between.size + this.#during.size > 0;
+  }
 
   begin(call: KeywordCall): void {
     this.#running = call;
@@ -31,10 +35,10 @@ export class StrayErrors {
   end(call: KeywordCall): string[] {
     this.#running = undefined;
     this.#lastKeyword = call.keyword;
-    if (this.#between.size + this.#during.size === 0) return [];
+    if (!this.isAny) return [];
     const messages: string[] = [];
     for (const [kind, { thrown, keyword }] of this.#between) {
-      messages.push(`${NAMES[kind]} from a previous keyword: ${messageOf(thrown)} (after '${keyword}')`);
+      messages.push(`${NAMES[kind]} from a previous keyword: ${describeLate(kind, thrown, keyword)}`);
       call.output.attachStack(thrown);
     }
     for (const [kind, thrown] of this.#during) {
@@ -49,9 +53,15 @@ export class StrayErrors {
   afterLastCall(): string[] {
     const messages = [...this.#between].map(
       ([kind, { thrown, keyword }]) =>
-        `An ${NAMES[kind].toLowerCase()} occurred after the last keyword call: ${messageOf(thrown)} (after '${keyword}')`,
+        `An ${NAMES[kind].toLowerCase()} occurred after the last keyword call: ${describeLate(kind, thrown, keyword)}`,
     );
     this.#between.clear();
     return messages;
   }
+}
+
+function describeLate(kind: StrayKind, thrown: unknown, keyword: string): string {
+  const place = kind === 'rejection' ? placeOf(thrown) : undefined;
+  const hint = place ? `\nIs an await missing at ${place}, or in what calls it?` : '';
+  return `${messageOf(thrown).trimEnd()} (after '${keyword}')${hint}`;
 }
