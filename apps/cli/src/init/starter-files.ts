@@ -8,7 +8,10 @@ export function starterFiles(name: string, keywordTypes: string): Record<string,
       compilerOptions: {
         target: 'es2023',
         module: 'preserve',
+        // TypeScript 6 and later would not see @types/node once it is installed.
+        types: ['*'],
         strict: true,
+        skipLibCheck: true,
         allowImportingTsExtensions: true,
         noEmit: true,
       },
