@@ -4,13 +4,17 @@ import { expect } from 'vitest';
 import { test } from '../support/agent-fixture.ts';
 import { writeFiles } from '../support/files.ts';
 import { ROOT, start } from '../support/processes.ts';
+import { withGreet } from './greet-project.ts';
 
 async function runScript(dir, files, script) {
   const source = `const { runner } = require(${JSON.stringify(path.join(ROOT, 'dist/keyword.cjs'))});
     const show = (value) => console.log(JSON.stringify(value));
     (async () => { ${script} })();`;
   writeFiles(dir, { 'package.json': {}, ...files, 'test.cjs': source });
-  const { code, output } = await start(process.execPath, ['test.cjs'], { cwd: dir }).ended;
+  const { code, output } = await start(process.execPath, ['test.cjs'], {
+    cwd: dir,
+    env: { npm_config_cache: `${dir}/node_modules/.cache/npm` },
+  }).ended;
   expect(code, output).toBe(0);
   return output.trimEnd().split('\n');
 }
@@ -52,4 +56,47 @@ test('it installs dependencies and runs TypeScript, and leaves no compiled file 
     ['k.ts'],
     [],
   ]);
+});
+
+const ONCE = `const once = async (keyword) => { const r = runner(); try { return (await r.run(keyword)).payload.said; } finally { await r.close(); } };
+  const fs = require('node:fs');`;
+
+test('runners at once share one install, and later ones start npm only if something has changed', async ({ dir }) => {
+  const script = `${ONCE}
+    const installs = () => fs.readdirSync(process.env.npm_config_cache + '/_logs').length;
+    show([await Promise.all([once('Greet'), once('Greet'), once('Greet')]), await once('Greet'), installs()]);
+    fs.writeFileSync('package.json', '{ "dependencies": { "greet": "1.0.0" } }');
+    show([await once('Greet'), installs()]);
+    fs.rmSync('node_modules/greet', { recursive: true });
+    show([await once('Greet'), installs()]);`;
+  expect((await runScript(dir, withGreet(), script)).map((line) => JSON.parse(line))).toEqual([
+    [['hello 1.1', 'hello 1.1', 'hello 1.1'], 'hello 1.1', 1],
+    ['hello 1.0', 2],
+    ['hello 1.0', 3],
+  ]);
+});
+
+test('each runner sees the TypeScript and the data files as they are now', async ({ dir }) => {
+  const files = {
+    'keywords/k.ts': `import { readFileSync } from 'node:fs';
+      import { word } from '../lib/deep/word';
+      export const K = (_: object, output: any) => output.add('said', word + readFileSync(new URL('../data/mark', import.meta.url)));`,
+    'keywords/more/j.js': "exports.J = (_, output) => output.add('said', require('../../lib/deep/word.ts').word);",
+    'lib/deep/word.ts': "export const word = 'one';",
+    'data/mark': '!',
+  };
+  const script = `${ONCE}
+    show([await once('K'), await once('J')]);
+    fs.writeFileSync('data/mark', '?');
+    show(await once('K'));
+    fs.writeFileSync('lib/deep/word.ts', "export const word = 'two';");
+    show(await once('K'));`;
+  expect(await runScript(dir, files, script)).toEqual(['["one!","one"]', '"one?"', '"two?"']);
+  expect(fs.readdirSync(`${dir}/data`)).toEqual(['mark']);
+});
+
+test('a runner that is closed while it starts does not keep the process alive', async ({ dir }) => {
+  const script =
+    "const r = runner(); const runs = [r.run('K'), r.run('K')].map((run) => run.catch(() => {})); await null; await r.close(); await Promise.all(runs); show('ended');";
+  expect(await runScript(dir, { 'keywords/k.ts': 'export const K = () => {};' }, script)).toEqual(['"ended"']);
 });
