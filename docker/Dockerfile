@@ -1,4 +1,4 @@
-# Four images: docker build --file docker/Dockerfile --target controller|proxy|agent|cli .
+# docker build --file docker/Dockerfile --target controller|proxy|agent|browser-agent|cli .
 ARG NODE_IMAGE=node:24-slim
 
 FROM ${NODE_IMAGE} AS base
@@ -35,3 +35,13 @@ EXPOSE 8082
 
 FROM base AS cli
 COPY --from=build /source/apps/cli/dist /app
+
+# Last, since the old builder makes every stage before its target, and this one is large.
+FROM base AS browser-agent
+USER 0
+# Without the fonts, a page has boxes for emoji and for Chinese, Japanese and Korean.
+RUN command -v chromium >/dev/null || { apt-get update && apt-get install --yes --no-install-recommends chromium fonts-liberation fonts-noto-color-emoji fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*; }
+# Chromium does not start unless it can write here, and a home may be read-only or missing.
+ENV XDG_CONFIG_HOME=/tmp/.config XDG_CACHE_HOME=/tmp/.cache
+USER 1000:1000
+COPY --from=build /source/apps/agent/dist /app

@@ -7,7 +7,7 @@ import { locate } from '../programs.mjs';
 
 const TOOLS = ['sh', 'cat', 'chmod', 'chown', 'cp', 'env', 'grep', 'mkdir', 'rm', 'sleep'];
 /** The projects that are installed inside containers. */
-const PROJECTS = { '.': ['--omit=dev'], 'examples/web-shop/project': [] };
+const PROJECTS = { '.': ['--omit=dev'], 'examples/web-shop/project': [], 'examples/browser-tests/project': [] };
 
 /** Lays out both file systems below `root`, unless they are there. It needs the network. Returns the images' tag. */
 export function prepareBaseImages(root) {
@@ -19,6 +19,7 @@ export function prepareBaseImages(root) {
   fs.rmSync(folder, { recursive: true, force: true });
   layOut(path.join(folder, 'redis'), ['redis-server', 'redis-cli']);
   layOut(path.join(folder, 'node'), ['node', 'tini']);
+  addChromium(path.join(folder, 'node'));
   addNpm(path.join(folder, 'node'), path.join(folder, 'scratch'));
   fs.writeFileSync(path.join(folder, tag), '');
   return tag;
@@ -38,12 +39,8 @@ export function importBaseImage(root, name, image) {
 }
 
 function layOut(folder, programs) {
-  for (const program of [...TOOLS, ...programs]) {
-    const file = program === 'node' ? process.execPath : locate(program);
-    const libraries = execFileSync('ldd', [file], { encoding: 'utf8' }).match(/\/\S+/g) ?? [];
-    for (const [from, to] of [[file, `/usr/bin/${program}`], ...libraries.map((library) => [library, library])])
-      fs.cpSync(fs.realpathSync(from), path.join(folder, to));
-  }
+  for (const program of [...TOOLS, ...programs])
+    addProgram(folder, program === 'node' ? process.execPath : locate(program), `/usr/bin/${program}`);
   fs.symlinkSync('usr/bin', path.join(folder, 'bin'));
   for (const name of ['tmp', 'etc', 'home/node']) fs.mkdirSync(path.join(folder, name), { recursive: true });
   fs.chmodSync(path.join(folder, 'tmp'), 0o1777);
@@ -52,6 +49,23 @@ function layOut(folder, programs) {
     path.join(folder, 'etc/passwd'),
     'root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n',
   );
+}
+
+function addProgram(folder, file, target = file) {
+  const libraries = execFileSync('ldd', [file], { encoding: 'utf8' }).match(/\/[^\s:]+/g) ?? [];
+  for (const [from, to] of [[file, target], ...libraries.map((library) => [library, library])])
+    fs.cpSync(fs.realpathSync(from), path.join(folder, to));
+}
+
+/** Debian's, in place of the one that the Dockerfile would install. */
+function addChromium(folder) {
+  for (const tree of ['/usr/lib/chromium', '/etc/fonts', '/usr/share/fonts'])
+    fs.cpSync(tree, path.join(folder, tree), { recursive: true, dereference: true });
+  // It loads the modules of NSS by name, so ldd does not list them.
+  const nss = execFileSync('dpkg', ['--listfiles', 'libnss3'], { encoding: 'utf8' }).match(/^.*\.so$/gm);
+  for (const file of ['/usr/lib/chromium/chromium', '/usr/lib/chromium/chrome_crashpad_handler', ...nss])
+    addProgram(folder, file);
+  fs.symlinkSync('../lib/chromium/chromium', path.join(folder, 'usr/bin/chromium'));
 }
 
 /** With a cache of all that will be installed, so that the Dockerfile's own `npm ci` runs offline. */

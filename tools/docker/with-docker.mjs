@@ -29,7 +29,7 @@ if (process.env.STRIDE_BASE_TAG) {
 } else if (engineAnswers()) {
   run(command, args);
 } else if (process.platform === 'linux' && process.getuid() === 0) {
-  ensurePrograms(['dockerd', 'iptables', 'ip', 'redis-server', 'tini', 'openssl']);
+  ensurePrograms(['dockerd', 'iptables', 'ip', 'redis-server', 'tini', 'openssl', 'chromium']);
   process.env.DOCKER_CONFIG = at('client');
   ensureCompose(at('client/cli-plugins/docker-compose'));
   process.env.STRIDE_BASE_TAG = prepareBaseImages(root);
