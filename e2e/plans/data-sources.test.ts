@@ -93,6 +93,27 @@ describe('write-back', () => {
     expect(String(savedCopy(user, /people\.csv$/))).toBe(people.replace('new', 'seen'));
   });
 
+  test('a run that is killed leaves what it had written, masked', async ({ user }) => {
+    const echo = call('Echo', { state: { expression: '"used by $token"' } });
+    echo.callKeyword.resultMap = 'row';
+    const sources = [
+      forEach({ excel: { file: 'in.xlsx' } }, [echo]),
+      forEach(csv, [echo, { sleep: { duration: 60_000 } }]),
+    ];
+    const files = packageOf({ Plan: sequence(...sources) }, '', {
+      'data/people.csv': 'id,state\n1,\n2,\n',
+      'in.xlsx': await writeExcelFile([['state'], ['new']]).toBuffer(),
+    });
+    files['automation-package.yaml'].parameters = [{ key: 'token', protectedValue: true }];
+    user.write(files);
+    const running = user.begin(['-ep', 'token=tiger5150']);
+    await expect.poll(() => findFiles(user.dir, /-data.*(people\.csv|in\.xlsx)$/), { timeout: 30_000 }).toHaveLength(2);
+    running.child.kill('SIGKILL');
+    await running.ended;
+    expect(String(savedCopy(user, /people\.csv$/))).toBe('id,state\n1,used by ***token***\n2,\n');
+    expect(await readSheet(savedCopy(user, /in\.xlsx$/))).toEqual([['state'], ['used by ***token***']]);
+  });
+
   test('a protected value that a keyword returns is masked in the saved copies', async ({ user }) => {
     const echo = call('Echo', { state: { expression: 'token' } });
     echo.callKeyword.resultMap = 'row';

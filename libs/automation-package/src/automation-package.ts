@@ -4,7 +4,7 @@ import type { Plan } from './plan.ts';
 import type { PackageFiles } from './reading/package-files.ts';
 import type { Parameter } from './reading/parameters.ts';
 import type { Schedule } from './reading/schedules.ts';
-import type { Secrets } from './secrets.ts';
+import type { Secrets } from './secrets/secrets.ts';
 
 export interface AutomationPackage extends PackageFiles {
   name: string;

@@ -2,6 +2,10 @@ import type { Problem } from '@stride/config';
 import type { Computed } from './fields.ts';
 import type { Plan } from './plan.ts';
 
+export const MIN_CALL_TIMEOUT_MS = 100;
+/** Java adds its offsets to this in 32 bits. */
+export const MAX_CALL_TIMEOUT_MS = 2_000_000_000;
+
 interface Named {
   name: string;
   /** Those beside its name, such as `application` and `version`. */

@@ -2,10 +2,9 @@ import type { Problem } from '@stride/config';
 import type { AutomationPackage } from './automation-package.ts';
 import type { AgentKeyword } from './keyword.ts';
 import { findKeyword, findPlan, isSelector, visibleKeywords } from './lookup.ts';
+import { NOT_REMOTE } from './messages.ts';
 import { activeNodes } from './plan.ts';
 import type { Plan } from './plan.ts';
-
-export const NOT_REMOTE = "'remote: false' is not supported for a keyword that runs on an agent.";
 
 /** The keywords for which these plans may need an agent. A computed name could be that of any. */
 export function neededKeywords(automationPackage: AutomationPackage, ...plans: Plan[]): AgentKeyword[] {

@@ -166,7 +166,7 @@ describe('plain-text plans', () => {
     ['- Pay\n a="b"', "a.plan:1:1: This step starts with '-', and no line ends it with another."],
     [
       'Pay\nFor each row in csv "u.csv"\nEnd',
-      "a.plan:2:1: The data file 'u.csv' does not exist. Paths start at the descriptor's folder, and use '/'.",
+      "a.plan:2:1: The data file 'u.csv' does not exist. Paths start at the descriptor's folder.",
     ],
     [`${'Sequence\n'.repeat(5000)}${'End\n'.repeat(5000)}`, 'a.plan:101:1: Blocks nest more than 100 deep.'],
   ])('mistake %#', async ([text, message]) => {

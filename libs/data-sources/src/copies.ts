@@ -6,94 +6,81 @@ import { describeError, StrideError } from '@stride/protocol';
 
 export type Mask = (text: string) => string;
 
+export interface CopyOptions {
+  /** Where the copies get a folder. By default the system's temporary one. */
+  scratch?: string | undefined;
+  /** Called at each write. */
+  onWrite?: () => void;
+}
+
 /** Where write-back goes. Nothing is made on disk until something is written. */
 export class Copies {
-  readonly #given: string | undefined;
+  readonly #options: CopyOptions;
   readonly #copies = new Map<string, Copy>();
   #directory: string | undefined;
+  #fileCount = 0;
 
-  constructor(directory: string | undefined) {
-    this.#given = directory;
+  constructor(options: CopyOptions) {
+    this.#options = options;
   }
 
   of({ file, name }: { file: string; name: string }): Copy {
-    const copy = this.#copies.get(file) ?? new Copy(file, name, () => this.#newFolder());
+    const copy = this.#copies.get(file) ?? new Copy(file, name, () => this.#newPath(), this.#options.onWrite);
     this.#copies.set(file, copy);
     return copy;
   }
 
-  saved(): { name: string; file: string }[] {
-    return [...this.#copies.values()]
-      .filter((copy) => copy.exists)
-      .map(({ name, current }) => ({ name, file: current }));
-  }
-
-  async mask(mask: Mask): Promise<void> {
-    for (const copy of this.#copies.values()) if (copy.exists) await copy.maskCells?.(mask);
+  written(): Copy[] {
+    return [...this.#copies.values()].filter((copy) => copy.writes > 0);
   }
 
   close(): void {
-    if (this.#directory && !this.#given) fs.rmSync(this.#directory, { recursive: true, force: true });
+    if (this.#directory) fs.rmSync(this.#directory, { recursive: true, force: true });
   }
 
-  #newFolder(): string {
-    this.#directory ??= this.#given ?? fs.mkdtempSync(path.join(os.tmpdir(), 'stride-data-'));
-    fs.mkdirSync(this.#directory, { recursive: true });
-    return fs.mkdtempSync(path.join(this.#directory, 'copy-'));
+  #newPath(): string {
+    this.#directory ??= fs.mkdtempSync(path.join(this.#options.scratch ?? os.tmpdir(), 'stride-data-'));
+    return path.join(this.#directory, String(++this.#fileCount));
   }
 }
 
-/** The writable stand-in of one file. */
+/** A file as a run sees it: the original, which never changes, with the written cells laid over it. */
 export class Copy {
+  readonly original: string;
   readonly name: string;
-  /** The file to read: the original, until a copy has been saved. */
-  current: string;
-  /** Set by what writes the copy. It saves the copy again with masked cells. */
-  maskCells: ((mask: Mask) => Promise<void>) | undefined;
-  readonly #original: string;
-  readonly #newFolder: () => string;
-  #folder: string | undefined;
-  #lastSave: Promise<unknown> = Promise.resolve();
+  /** Gives a path that nothing else uses, and that goes with the run. */
+  readonly newPath: () => string;
+  writes = 0;
+  /** Set by what reads the file. It writes the whole of it, and passes only the written cells through `mask`. */
+  print: ((output: FileHandle, mask: Mask) => Promise<void>) | undefined;
+  readonly #onWrite: (() => void) | undefined;
 
-  constructor(original: string, name: string, newFolder: () => string) {
-    this.current = this.#original = original;
+  constructor(original: string, name: string, newPath: () => string, onWrite: (() => void) | undefined) {
+    this.original = original;
     this.name = name;
-    this.#newFolder = newFolder;
+    this.newPath = newPath;
+    this.#onWrite = onWrite;
   }
 
-  get exists(): boolean {
-    return this.current !== this.#original;
+  noteWrite(): void {
+    this.writes++;
+    this.#onWrite?.();
   }
 
-  /** A path beside the copy. */
-  scratch(suffix: string): string {
-    return path.join((this.#folder ??= this.#newFolder()), path.basename(this.#original) + suffix);
-  }
-
-  /** Resolves once the saves that have been asked for are over. */
-  async settled(): Promise<void> {
-    await this.#lastSave;
-  }
-
-  /** Saves run one at a time. Each is written aside and renamed, so a crash or a full disk leaves the last whole file. */
-  save(write: (output: FileHandle) => Promise<void>): Promise<void> {
-    const saving = this.#lastSave.then(async () => {
+  /** Resolves to a new file with all that has been written so far. */
+  async save(mask: Mask = (text) => text): Promise<string> {
+    try {
+      const file = this.newPath();
+      const output = await fs.promises.open(file, 'w', 0o600);
       try {
-        const output = await fs.promises.open(this.scratch('.partial'), 'w', 0o600);
-        await write(output)
-          .then(() => output.sync())
-          .finally(() => output.close());
-        fs.renameSync(this.scratch('.partial'), this.scratch(''));
-        this.current = this.scratch('');
-      } catch (cause) {
-        throw new StrideError(
-          'WRITE_BACK_FAILED',
-          `What was written to ${this.name} cannot be saved: ${describeError(cause)}`,
-          { cause },
-        );
+        await this.print?.(output, mask);
+      } finally {
+        await output.close();
       }
-    });
-    this.#lastSave = saving.catch(() => {});
-    return saving;
+      return file;
+    } catch (cause) {
+      const message = `What was written to ${this.name} cannot be saved: ${describeError(cause)}`;
+      throw new StrideError('WRITE_BACK_FAILED', message, { cause });
+    }
   }
 }

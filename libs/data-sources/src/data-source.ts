@@ -45,7 +45,6 @@ export interface SqlSettings {
 export interface DataSource {
   /** Undefined at the end. */
   next(): Value | undefined;
-  /** Saves what was written, and may fail for that reason. */
   close(): Promise<void>;
   /** Starts over. */
   reset(): void;

@@ -1,6 +1,6 @@
 import { InputError } from '@stride/protocol';
 import { Copies } from './copies.ts';
-import type { Mask } from './copies.ts';
+import type { Copy, CopyOptions } from './copies.ts';
 import { openCsv } from './csv/open-csv.ts';
 import type { DataSource, SourceSettings, Surroundings } from './data-source.ts';
 import { openJson } from './json.ts';
@@ -13,9 +13,8 @@ export class DataSources {
   readonly #open = new Set<DataSource>();
   #pending: Promise<void>[] = [];
 
-  /** Without a directory, copies are kept in a temporary one until `close`. */
-  constructor(copiesDirectory?: string) {
-    this.#copies = new Copies(copiesDirectory);
+  constructor(options: CopyOptions = {}) {
+    this.#copies = new Copies(options);
   }
 
   /** The signal ends the wait for a database. */
@@ -52,14 +51,9 @@ export class DataSources {
     return this.#pending.length > 0 ? settle(this.#pending.splice(0)) : undefined;
   }
 
-  /** Takes secrets out of the saved copies, before they are handed to anyone. */
-  maskWritten(mask: Mask): Promise<void> {
-    return this.#copies.mask(mask);
-  }
-
-  /** The copies that have been saved, each with the name of its original. */
-  written(): { name: string; file: string }[] {
-    return this.#copies.saved();
+  /** The files that have been written to. */
+  written(): Copy[] {
+    return this.#copies.written();
   }
 
   async close(): Promise<void> {
@@ -75,8 +69,10 @@ async function openSource(settings: SourceSettings, surroundings: Surroundings):
   switch (settings.type) {
     case 'sequence':
       return openSequence(settings);
-    case 'file':
-      return openFile(surroundings.copies.of(settings).current, settings.name);
+    case 'file': {
+      const copy = surroundings.copies.of(settings);
+      return openFile(copy.writes > 0 ? await copy.save() : copy.original, copy.name);
+    }
     case 'folder':
       return openFolder(settings.folder);
     case 'json':

@@ -68,7 +68,7 @@ class ObjectRow extends HeldRow {
 
   override get(column: string): Cell {
     const name = this.#all.names[this.#all.find(column) ?? -1] ?? column;
-    if (this.contents().has(name)) return super.get(name);
+    if (this.has(name)) return super.get(name);
     return this.#all.find(column) === undefined ? this.#all.missing(column) : null;
   }
 }

@@ -26,6 +26,10 @@ export class Columns {
     }
   }
 
+  has(name: string): boolean {
+    return this.#exact.has(name);
+  }
+
   /** Letter case and spaces around a name matter only where they tell two columns apart. */
   find(name: string): number | undefined {
     const index = this.#exact.get(name) ?? this.#loose.get(loosely(name));
@@ -95,6 +99,10 @@ export class HeldRow extends Row {
     const index = this.#columns.find(column);
     if (index !== undefined) return this.#cells[index] ?? null;
     return this.#added?.has(column) ? (this.#added.get(column) ?? null) : this.#columns.missing(column);
+  }
+
+  has(column: string): boolean {
+    return this.#columns.has(column) || (this.#added?.has(column) ?? false);
   }
 
   contents(): Map<Value, Value> {

@@ -16,17 +16,30 @@ export function openSequence({ start, end, inc }: { start: number; end: number; 
   return indexedSource((index) => (index <= (end - start) / inc ? wholeNumberValue(start + index * inc) : undefined));
 }
 
-export function openFile(file: string, name: string): DataSource {
-  let lines = new Lines(file, name);
+/** One reading of a file from its start. */
+export interface Pass {
+  next(): Value | undefined;
+  close(): void;
+}
+
+export function restartable(start: () => Pass): DataSource {
+  let pass = start();
   return {
-    next: () => lines.next()?.text,
+    next: () => pass.next(),
     reset() {
-      const fresh = new Lines(file, name);
-      lines.close();
-      lines = fresh;
+      const fresh = start();
+      pass.close();
+      pass = fresh;
     },
-    close: async () => lines.close(),
+    close: async () => pass.close(),
   };
+}
+
+export function openFile(file: string, name: string): DataSource {
+  return restartable(() => {
+    const lines = new Lines(file, name);
+    return { next: () => lines.next()?.text, close: () => lines.close() };
+  });
 }
 
 export async function openFolder(folder: string): Promise<DataSource> {

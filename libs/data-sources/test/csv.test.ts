@@ -1,5 +1,4 @@
 import fs from 'node:fs';
-import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { DataSet } from '../src/index.ts';
@@ -132,31 +131,30 @@ describe('write-back', () => {
     source.next();
     expect(run(`row.state = 'a;"b"'; row.state`, { row: source.next() })).toBe('a;"b"');
     await source.close();
-    expect(String(data.copy())).toBe('\ufeffname;state\r\n"Ann";\r\n\r\nBob;"a;""b"""\r\n"Cy";5" nail');
+    expect(String(await data.copy())).toBe('\ufeffname;state\r\n"Ann";\r\n\r\nBob;"a;""b"""\r\n"Cy";5" nail');
     expect(fs.readFileSync(settings.file, 'utf8')).toBe(text);
     expect(await data.each(settings, 'row.state')).toEqual(['', 'a;"b"', '5" nail']);
   });
 
   test('a source that is only read is never copied', async ({ data }) => {
     await data.each(data.file('csv', 'a\n1\n'));
-    expect([data.sources.written(), fs.existsSync(path.join(data.dir, 'copies'))]).toEqual([[], false]);
+    expect([data.sources.written(), fs.readdirSync(data.dir)]).toEqual([[], ['1-data.csv']]);
   });
 
   test('secrets can be taken out of the copy', async ({ data }) => {
     await data.each(data.file('csv', 'a,b\n1,\n'), `row.b = 'is s"3'`);
-    await data.sources.maskWritten((text) => text.replace('s"3', '***'));
-    expect(String(data.copy())).toBe('a,b\n1,is ***\n');
+    expect(String(await data.copy((text) => text.replace('s"3', '***')))).toBe('a,b\n1,is ***\n');
   });
 
   test('a new column is added', async ({ data }) => {
     await data.each(data.file('csv', 'a,b\n1,2\n3,4\n5\n'), "if (row.a != '3') row.put('c', 7)");
-    expect(String(data.copy())).toBe('a,b,c\n1,2,7\n3,4,\n5,,7\n');
+    expect(String(await data.copy())).toBe('a,b,c\n1,2,7\n3,4,\n5,,7\n');
   });
 
   test('written text stays text in a spreadsheet, and reads back as it was', async ({ data }) => {
     const settings = data.file('csv', "a,b\n=1+1,\n-5,\n@x,\n'=2,\n");
     await data.each(settings, 'row.b = row.a');
-    expect(String(data.copy())).toBe("a,b\n=1+1,'=1+1\n-5,-5\n@x,'@x\n''=2,''=2\n");
+    expect(String(await data.copy())).toBe("a,b\n=1+1,'=1+1\n-5,-5\n@x,'@x\n'=2,'=2\n");
     expect(await data.each(settings, 'row.values()')).toEqual(['=1+1', '-5', '@x', "'=2"].map((cell) => [cell, cell]));
   });
 
@@ -173,7 +171,6 @@ describe('write-back', () => {
     await Promise.all([closing, other.close()]);
     const fits = await data.each(settings, `row.a == 'a' * 30 + row.id && row.b == "b$row.id"`);
     expect([fits.length, fits.every(Boolean)]).toEqual([50_000, true]);
-    expect(fs.readdirSync(path.dirname(data.sources.written()[0].file))).toHaveLength(1);
   });
 
   test('going round the rows many times keeps the last write of each', async ({ data }) => {
@@ -185,18 +182,17 @@ describe('write-back', () => {
       row.set('n', Number(row.get('n')) + 1);
     }
     await source.close();
-    expect(String(data.copy())).toBe(`n\n${'3\n'.repeat(25_000)}`);
+    expect(String(await data.copy())).toBe(`n\n${'3\n'.repeat(25_000)}`);
   });
 
-  test('a save that fails leaves the last whole copy, and loses no write', async ({ data }) => {
+  test('a save that fails says so, and loses no write', async ({ data }) => {
     const settings = data.file('csv', 'a,b\n1,\n2,\n');
     await data.each(settings, "row.b = 'first'");
-    const obstacle = `${data.sources.written()[0].file}.partial`;
-    fs.mkdirSync(obstacle);
-    await expect(data.each(settings, "row.a += '!'")).rejects.toThrow('What was written to data.csv cannot be saved');
-    expect(String(data.copy())).toBe('a,b\n1,first\n2,first\n');
-    fs.rmdirSync(obstacle);
-    expect(await data.each(settings, '"$row"')).toEqual(['a=1! b=first', 'a=2! b=first']);
+    fs.renameSync(settings.file, `${settings.file}.gone`);
+    await expect(data.copy()).rejects.toThrow('What was written to data.csv cannot be saved');
+    fs.renameSync(`${settings.file}.gone`, settings.file);
+    expect(String(await data.copy())).toBe('a,b\n1,first\n2,first\n');
+    expect(await data.each({ ...settings, type: 'file' })).toEqual(['a,b', '1,first', '2,first']);
   });
 
   test('a data set that starts over sees its writes, and a row may be written after its source closed', async ({
@@ -208,8 +204,7 @@ describe('write-back', () => {
     const row = dataSet.next();
     await source.close();
     row.set('n', 'late');
-    await data.sources.takePending();
-    expect(String(data.copy())).toBe('n\nlate\n');
+    expect(String(await data.copy())).toBe('n\nlate\n');
   });
 });
 

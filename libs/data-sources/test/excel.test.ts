@@ -78,7 +78,7 @@ describe('reading', () => {
       '<row><c t="inlineStr"><is><r><t>a</t></r><r><t>_x000D_b</t></r><rPh><t>no</t></rPh></is></c><c/><c t="e"><v>#N/A</v></c></row>';
     const settings = data.file('excel', await withRows(rows, 'x'), { headers: false });
     expect(await data.each(settings, "row.B = 'new'; row")).toEqual([{ A: 'a\rb', B: 'new', C: '#N/A' }]);
-    expect(await data.each(data.file('excel', data.copy(), { headers: false }))).toEqual([
+    expect(await data.each(data.file('excel', await data.copy(), { headers: false }))).toEqual([
       { A: 'a\rb', B: 'new', C: '#N/A' },
     ]);
   });
@@ -127,12 +127,12 @@ describe('write-back', () => {
     });
     const settings = data.file('excel', book);
     await data.each(settings, `row.state = row.name == 'Ann' ? '=1+1' : '007 <&>'`);
-    expect((await readSheet(data.copy())).slice(0, 3)).toEqual([
+    expect((await readSheet(await data.copy())).slice(0, 3)).toEqual([
       ['name', 'state'],
       ['Ann', '=1+1'],
       ['Bob', '007 <&>'],
     ]);
-    const [before, after] = [unzipSync(book), unzipSync(data.copy())];
+    const [before, after] = [unzipSync(book), unzipSync(await data.copy())];
     expect(strFromU8(after[SHEET]).match(/<f>.*?<\/f>/g)).toEqual(['<f>COUNTA(A2:A3)</f>']);
     for (const part of ['xl/worksheets/sheet2.xml', 'xl/styles.xml']) expect(after[part]).toEqual(before[part]);
     expect(fs.readFileSync(settings.file)).toEqual(book);
@@ -140,8 +140,7 @@ describe('write-back', () => {
 
   test('secrets can be taken out of the copy', async ({ data }) => {
     await data.each(data.file('excel', await workbook({ Data: PEOPLE })), "row.state = 'is s3'");
-    await data.sources.maskWritten((text) => text.replace('s3', '***'));
-    expect(await readSheet(data.copy())).toEqual([
+    expect(await readSheet(await data.copy((text) => text.replace('s3', '***')))).toEqual([
       ['name', 'state'],
       ['Ann', 'is ***'],
       ['Bob', 'is ***'],
@@ -154,7 +153,7 @@ describe('write-back', () => {
     expect(() => row.set('name', 'a'.repeat(40_000))).toThrow('at most 32767 characters');
     row.set('state', text);
     await source.close();
-    expect(await data.each(data.file('excel', data.copy()), 'row.state')).toEqual([text, '']);
+    expect(await data.each(data.file('excel', await data.copy()), 'row.state')).toEqual([text, '']);
   });
 
   test('sources on one file add sheets, headers and rows side by side', async ({ data }) => {
@@ -168,13 +167,13 @@ describe('write-back', () => {
       log: new DataSet(other, {}),
     });
     await Promise.all([one.close(), other.close()]);
-    expect(await readSheet(data.copy(), 'Data')).toEqual([
+    expect(await readSheet(await data.copy(), 'Data')).toEqual([
       ['name', 'state', 'age'],
       ['Ann', 'new', null],
       ['Bob', null, null],
       ['Cy', null, '3'],
     ]);
-    expect(await readSheet(data.copy(), 'A & B')).toEqual([
+    expect(await readSheet(await data.copy(), 'A & B')).toEqual([
       ['id', 'note'],
       ['1', null],
       ['2', 'x'],
@@ -189,7 +188,7 @@ describe('write-back', () => {
       'Bob',
     ]);
     await expect(data.each({ ...settings, password: 'other' })).rejects.toThrow('does not open it');
-    expect(await readSheet(await officeCrypto.decrypt(data.copy(), { password: 'sésame' }))).toContainEqual([
+    expect(await readSheet(await officeCrypto.decrypt(await data.copy(), { password: 'sésame' }))).toContainEqual([
       'Bob',
       'done',
     ]);

@@ -10,7 +10,7 @@ const parseExpression = await loadParser();
 export const test = base.extend({
   data: async ({}, use) => {
     const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-test-'));
-    const sources = new DataSources(path.join(dir, 'copies'));
+    const sources = new DataSources({ scratch: dir });
     let count = 0;
     await use({
       dir,
@@ -33,7 +33,7 @@ export const test = base.extend({
         }
         return results;
       },
-      copy: () => fs.readFileSync(sources.written().at(-1).file),
+      copy: async (mask) => fs.readFileSync(await sources.written().at(-1).save(mask)),
     });
     await sources.close();
     fs.rmSync(dir, { recursive: true });

@@ -96,9 +96,9 @@ test('closing removes the temporary copies, and ends the reading', async ({ data
   writer.next().set('a', '2');
   await writer.close();
   const reader = await sources.open(settings);
-  const [{ file }] = sources.written();
+  const file = await sources.written()[0].save();
   await sources.close();
-  expect(fs.existsSync(path.dirname(path.dirname(file)))).toBe(false);
+  expect(fs.existsSync(path.dirname(file))).toBe(false);
   expect(() => reader.next()).toThrow('is closed');
 });
 

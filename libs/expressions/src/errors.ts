@@ -16,6 +16,9 @@ export function refusal(message: string): Fault {
   return new Fault(message, '');
 }
 
+/** Variables that Step binds only on a server that is set to. */
+export const SERVER_OBJECTS = new Set(['context', 'variables', 'resourceManager', 'controllerSettings']);
+
 type Code = 'BAD_EXPRESSION' | 'UNSUPPORTED_EXPRESSION' | 'EXPRESSION_FAILED';
 
 /** A fault at a place in an expression. The message says both, and quotes that line. */

@@ -1,5 +1,6 @@
-export { ExpressionError } from './errors.ts';
+export { ExpressionError, SERVER_OBJECTS } from './errors.ts';
 export { loadParser } from './load-parser.ts';
+export { Decimal } from './values/decimal.ts';
 export { fromJson, JsonView, toInput, toJson } from './values/json.ts';
 export { isNumeric, toDouble, wholeNumberValue } from './values/numbers.ts';
 export { toText, typeName } from './values/text.ts';

@@ -46,12 +46,14 @@ export interface Warned {
   message: string;
 }
 
-/** The copy of a data file that the run wrote to. It is removed as soon as this event has been handled. */
+/** A file that the run wrote. It is removed as soon as this event has been handled. */
 export interface FileWritten {
   type: 'file';
   /** Its path in the package. */
   name: string;
   path: string;
+  /** The copy of a data source. It comes again as it grows, and then replaces the earlier one. */
+  isData?: boolean;
 }
 
 export interface Failure {

@@ -1,3 +1,4 @@
+import { maskFile } from '@stride/automation-package';
 import type { Secrets } from '@stride/automation-package';
 import { LOGS } from '@stride/protocol';
 import type { Attachment, JsonObject, Measure } from '@stride/protocol';
@@ -15,13 +16,12 @@ export function maskEnd(event: StepEnded, secrets: Secrets): StepEnded {
   };
 }
 
-export function maskCall(call: CallRecord, secrets: Secrets): CallRecord {
-  if (secrets.isEmpty) return call;
+export async function maskCall(call: CallRecord, secrets: Secrets): Promise<CallRecord> {
   const { payload, error, attachments, measures } = call.output;
   const output = {
     payload: payload && secrets.maskObject(payload),
     error: error && { ...error, msg: secrets.mask(error.msg) },
-    attachments: attachments.map((attachment) => maskAttachment(attachment, secrets)),
+    attachments: await Promise.all(attachments.map((attachment) => maskAttachment(attachment, secrets))),
     measures: measures?.map((measure) => maskMeasure(measure, secrets)),
   };
   return { ...call, input: secrets.maskObject(call.input), output };
@@ -32,7 +32,10 @@ function maskFailure({ message, expected, actual, attachments }: Failure, secret
     message: secrets.mask(message),
     expected: expected && secrets.mask(expected),
     actual: actual && secrets.mask(actual),
-    attachments: attachments?.map((attachment) => maskAttachment(attachment, secrets)),
+    attachments: attachments?.map((log) => ({
+      ...log,
+      hexContent: secrets.maskBytes(contentOf(log)).toString('base64'),
+    })),
   };
 }
 
@@ -42,10 +45,10 @@ function maskMeasure<One extends Measure | Measurement>(measure: One, secrets: S
   return { ...measure, name: secrets.mask(measure.name), data };
 }
 
-function maskAttachment(attachment: Attachment, secrets: Secrets): Attachment {
+async function maskAttachment(attachment: Attachment, secrets: Secrets): Promise<Attachment> {
   const { name, description, hexContent } = attachment;
-  const content = Buffer.from(hexContent, 'base64');
-  const whole = secrets.maskBytes(content);
+  const content = contentOf(attachment);
+  const whole = await maskFile(content, secrets);
   const masked = name === LOGS.process.name ? withoutCutLines(whole) : whole;
   return {
     ...attachment,
@@ -53,6 +56,10 @@ function maskAttachment(attachment: Attachment, secrets: Secrets): Attachment {
     description: description && secrets.mask(description),
     hexContent: masked === content ? hexContent : masked.toString('base64'),
   };
+}
+
+function contentOf({ hexContent }: Attachment): Buffer {
+  return Buffer.from(hexContent, 'base64');
 }
 
 const CUT = /\n\[\d+ bytes of output dropped\]\n/;

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { packagePath, problemWithPath } from '@stride/automation-package';
+import { once, packagePath, problemWithPath } from '@stride/automation-package';
 import type { AutomationPackage, SourceDefinition } from '@stride/automation-package';
 import type { DataSource, DataSources, SourceSettings } from '@stride/data-sources';
 import { HostObject, toText } from '@stride/expressions';
@@ -9,17 +9,23 @@ import { InputError } from '@stride/protocol';
 import type { Context, Execution } from './step.ts';
 import { computeFields } from './variables/evaluate.ts';
 import { unwrapped } from './variables/protected.ts';
+import { WriteBack } from './write-back.ts';
 
 const FROM_PARAMETER = 'parameter:';
+
+export const loadDataSources = once(() => import('@stride/data-sources'));
 
 /** The data sources of one run. Their code is loaded when the first is opened. */
 export class RunData {
   readonly #package: AutomationPackage;
-  readonly #protectedFiles = new Set<string>();
+  readonly #scratch: string | undefined;
+  readonly #writeBack: WriteBack;
   #sources: DataSources | undefined;
 
-  constructor(automationPackage: AutomationPackage) {
-    this.#package = automationPackage;
+  constructor(parts: Pick<Execution, 'automationPackage' | 'secrets' | 'emit' | 'warn'>, scratch: string | undefined) {
+    this.#package = parts.automationPackage;
+    this.#scratch = scratch;
+    this.#writeBack = new WriteBack(parts, () => this.#sources?.written() ?? []);
   }
 
   async open(
@@ -28,12 +34,10 @@ export class RunData {
   ): Promise<{ source: DataSource; isProtected: boolean }> {
     if (!definition) throw new InputError('NO_DATA_SOURCE', "'dataSource' is missing.");
     const { protect: isProtected, settings } = this.#settingsOf(definition, context);
-    if (isProtected && 'name' in settings) this.#protectedFiles.add(settings.name);
-    const { DataSources } = await import('@stride/data-sources');
-    return {
-      source: await (this.#sources ??= new DataSources()).open(settings, context.signal, context.execution.warn),
-      isProtected,
-    };
+    if (isProtected && 'name' in settings) this.#writeBack.protectedFiles.add(settings.name);
+    const { DataSources } = await loadDataSources();
+    this.#sources ??= new DataSources({ scratch: this.#scratch, onWrite: () => this.#writeBack.noteWrite() });
+    return { source: await this.#sources.open(settings, context.signal, context.execution.warn), isProtected };
   }
 
   /** From now on, every cell of this item is masked. */
@@ -48,24 +52,10 @@ export class RunData {
     return this.#sources?.takePending();
   }
 
-  async close({ emit, warn }: Execution): Promise<void> {
-    const { secrets } = this.#package;
+  /** Resolves to whether all that the run wrote to files was saved. */
+  async close(): Promise<boolean> {
     try {
-      let wasMasked = false;
-      const mask = (text: string) => {
-        const masked = secrets.mask(text);
-        wasMasked ||= masked !== text;
-        return masked;
-      };
-      if (!secrets.isEmpty) await this.#sources?.maskWritten(mask);
-      const written = this.#sources?.written() ?? [];
-      if (wasMasked && written.some(({ name }) => !this.#protectedFiles.has(name)))
-        warn('Cells that the plan wrote held protected values, which are masked in the saved copy.');
-      for (const { name, file } of written) {
-        if (this.#protectedFiles.has(name))
-          warn(`What the plan wrote to ${name} is not kept, as that source is protected.`);
-        else emit({ type: 'file', name, path: file });
-      }
+      return await this.#writeBack.finish();
     } finally {
       await this.#sources?.close();
     }

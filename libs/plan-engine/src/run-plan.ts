@@ -9,7 +9,8 @@ import { runNode } from './run-node.ts';
 import type { Status } from './status.ts';
 import { Step } from './step.ts';
 import type { Context, EndedStep, Execution } from './step.ts';
-import { resolveParameters } from './variables/parameters.ts';
+import { addScoped, protectGiven, resolveParameters } from './variables/parameters.ts';
+import { unwrapped } from './variables/protected.ts';
 import { Scope } from './variables/scope.ts';
 import { Waits } from './waits.ts';
 
@@ -26,6 +27,8 @@ export interface RunOptions {
   forceSignal?: AbortSignal | undefined;
   /** If set, `export` writes only below this folder, whatever path it is given. */
   exportRoot?: string | undefined;
+  /** For the run's temporary files. It should be swept if the process is killed. */
+  scratch?: string | undefined;
   emit: (event: PlanEvent) => void;
 }
 
@@ -35,8 +38,10 @@ const MAX_WARNINGS = 100;
 export async function runPlan(root: PlanNode, options: RunOptions): Promise<Status> {
   const execution = newExecution(options);
   const waits = new Waits(options.signal);
+  let status: Status;
+  let isSaved = true;
   try {
-    const { status } = await runRoot(root, options.parameters, {
+    ({ status } = await runRoot(root, options.parameters, {
       execution,
       step: undefined,
       scope: new Scope(),
@@ -50,42 +55,40 @@ export async function runPlan(root: PlanNode, options: RunOptions): Promise<Stat
       judged: undefined,
       hasAutoThreads: false,
       holdsLock: false,
-    });
-    return status;
+    }));
   } finally {
     waits.close();
     execution.cleanUpWaits.close();
-    await execution.data.close(execution).catch((error: unknown) => execution.warn(describeError(error)));
+    await execution.data.close().then(
+      (saved) => (isSaved = saved),
+      (error: unknown) => execution.warn(describeError(error)),
+    );
   }
+  return isSaved ? status : 'TECHNICAL_ERROR';
 }
 
-function newExecution({
-  executionId,
-  automationPackage,
-  caller,
-  forceSignal,
-  exportRoot,
-  emit,
-}: RunOptions): Execution {
+function newExecution(options: RunOptions): Execution {
+  const { executionId, automationPackage, caller, forceSignal, exportRoot, scratch, emit } = options;
   const { secrets } = automationPackage;
   const warnings = new Set<string>();
+  const warn = (message: string) => {
+    if (warnings.has(message) || warnings.size >= MAX_WARNINGS) return;
+    warnings.add(message);
+    emit({ type: 'warning', message: secrets.mask(message) });
+  };
   return {
     id: executionId,
     automationPackage,
     secrets,
     caller,
-    scopedParameters: [],
-    data: new RunData(automationPackage),
+    scopedParameters: new Map(),
+    data: new RunData({ automationPackage, secrets, emit, warn }, scratch),
     locks: new Locks(),
     cleanUpWaits: new Waits(forceSignal),
     exportRoot,
     lastStepId: 0,
     emit,
-    warn: (message) => {
-      if (warnings.has(message) || warnings.size >= MAX_WARNINGS) return;
-      warnings.add(message);
-      emit({ type: 'warning', message: secrets.mask(message) });
-    },
+    warn,
     runNode,
     breathe: timeSlicer(),
   };
@@ -95,12 +98,13 @@ async function runRoot(root: PlanNode, parameters: Record<string, string>, conte
   const { execution, scope } = context;
   const given = new Map(Object.entries(parameters));
   for (const [name, value] of given) scope.declareReadOnly(name, value);
+  protectGiven(execution.automationPackage, given);
   try {
     for (const parameter of resolveParameters(execution.automationPackage.parameters, given, execution.warn)) {
       const { key, value } = parameter;
-      if (parameter.scope) execution.scopedParameters.push(parameter);
+      if (parameter.scope) addScoped(execution.scopedParameters, parameter.scope.entity, parameter);
       else scope.declareReadOnly(key, value);
-      if (!parameter.scope && given.has(key) && given.get(key) !== value) {
+      if (!parameter.scope && given.has(key) && given.get(key) !== unwrapped(value)) {
         execution.warn(`The package's parameter '${key}' replaces the execution parameter of that name.`);
       }
     }

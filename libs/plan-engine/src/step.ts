@@ -9,7 +9,7 @@ import type { Session } from './session.ts';
 import { worst } from './status.ts';
 import type { Status } from './status.ts';
 import type { Tally } from './tally.ts';
-import type { ResolvedParameter } from './variables/parameters.ts';
+import type { ScopedParameters } from './variables/parameters.ts';
 import { Scope } from './variables/scope.ts';
 import type { Waits } from './waits.ts';
 
@@ -20,7 +20,7 @@ export interface Execution {
   secrets: Secrets;
   caller: KeywordCaller;
   /** Those that only some keywords see. */
-  scopedParameters: ResolvedParameter[];
+  scopedParameters: ScopedParameters;
   data: RunData;
   locks: Locks;
   /** Those of `after` blocks, which only a forced stop ends. */

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { call, check, code, echo, node, run, sequence, set } from './harness.ts';
 
@@ -54,6 +55,26 @@ test('so are errors, and the ends of a line that an agent has cut', async () => 
   const result = await run(sequence(call({})), { more, answer });
   expect(result.errors).toBe('Bad ***pw***');
   expect(outside(result)).toContain('start\\n[900 bytes of output dropped]\\nend');
+});
+
+test('an execution parameter is masked if the package protects its name, or that name says so', async () => {
+  const declared = [
+    { key: 'pin', protectedValue: true },
+    { key: 'key', value: 'own-value', protectedValue: true, activationScript: 'false' },
+  ];
+  const parameters = { pin: 'tiger', key: 'zebra', DB_PASSWORD: 'koala', useToken: 'true', city: 'Bern' };
+  const inputs = Object.fromEntries(Object.keys(parameters).map((name) => [name, code(name)]));
+  const result = await run(sequence(call(inputs), echo('key')), { more: { parameters: declared }, parameters });
+  expect([result.status, result.warnings, result.calls[0].input]).toEqual(['PASSED', [], parameters]);
+  expect(outside(result)).not.toMatch(/tiger|zebra|koala/);
+  expect(outside(result)).toContain('"useToken":"true","city":"Bern"');
+});
+
+test('a value is masked inside an attached archive', async () => {
+  const answer = () => ({ attachments: [{ name: 'net.har.gz', hexContent: gzipSync(SECRET).toString('base64') }] });
+  const { events } = await run(sequence(call({})), { more, answer });
+  const [{ hexContent }] = events.find((event) => event.call).call.output.attachments;
+  expect(String(gunzipSync(Buffer.from(hexContent, 'base64')))).toBe('***pw***');
 });
 
 test.for([echo('pw'), set('a', '"x$pw"'), check('pw.size() > 1'), call({}, { routing: [{ a: code('pw') }] })])(

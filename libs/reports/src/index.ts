@@ -1,4 +1,6 @@
 export * from './browser.ts';
+export { newStamp } from './files/report-file.ts';
+export { writtenPaths } from './files/written.ts';
 export type { Making, ReportFile, ReportType } from './files/report-file.ts';
 export * from './summary/plan-summary.ts';
 export { attachmentFile } from './summary/sampler.ts';

@@ -1,4 +1,5 @@
 // Shared with the pages, so nothing here may need Node.
+import type { MetricSummary } from './plan-report.ts';
 
 export function formatDuration(ms: number): string {
   if (ms < 9.95) return `${ms.toFixed(1)} ms`;
@@ -22,4 +23,26 @@ export function formatShare(part: number, whole: number): string {
 
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+export const METRIC_COLUMNS = ['count', 'sum', 'min', 'mean', 'max', 'last'];
+
+/** The name of a metric with its labels, and then a cell for each of `METRIC_COLUMNS`. */
+export function formatMetric({
+  name,
+  labels,
+  type,
+  count: times,
+  sum,
+  min,
+  max,
+  last,
+}: MetricSummary): [string, ...string[]] {
+  const pairs = Object.entries(labels).map((pair) => pair.join('='));
+  const figures = [times, sum, min, type === 'counter' ? undefined : sum / times, max, last];
+  const shown = (value: number) => (Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
+  return [
+    pairs.length > 0 ? `${name} {${pairs.join(', ')}}` : name,
+    ...figures.map((value) => (value === undefined ? '-' : String(shown(value)))),
+  ];
 }

@@ -23,6 +23,10 @@ export interface PlanReport<Verdict = Status> {
   unlistedFailures: number;
   warnings: string[];
   measurements: MeasurementSummary[];
+  /** What keywords sent to a controller as live metrics. */
+  metrics?: MetricSummary[] | undefined;
+  /** The runs of test cases in the loops of a root `testSet`. */
+  cases?: CaseRun[] | undefined;
   /** Only a load plan has one, which is a plan in which a thread group has run. */
   timeline?: Timeline | undefined;
   /** Those that belong to no call: what keywords streamed to a controller, and data that the plan wrote back. */
@@ -123,6 +127,30 @@ export interface MeasurementSummary {
   series?: Series | undefined;
 }
 
+/** The totals of one counter, gauge or histogram. */
+export interface MetricSummary {
+  name: string;
+  labels: Record<string, string>;
+  type: 'counter' | 'gauge' | 'histogram';
+  /** How often it was incremented or observed. */
+  count: number;
+  sum: number;
+  /** A counter has none of these three. */
+  min?: number | undefined;
+  max?: number | undefined;
+  last?: number | undefined;
+}
+
+export interface CaseRun {
+  nodeId: number;
+  /** The names of the steps from the root down, as its failures' places begin. */
+  place: string[];
+  status: Status;
+  durationMs: number;
+  /** The message of its last failure. */
+  error?: string | undefined;
+}
+
 /** The run in slots of equal length, except that the last ends with the run. */
 export interface Timeline {
   slotMs: number;
@@ -168,6 +196,16 @@ export function isTimed({ control, byStatus, totalMs }: ReportNode): boolean {
 
 export function failureCountOf({ failures, unlistedFailures }: LiveReport): number {
   return failures.reduce((sum, { count }) => sum + count, unlistedFailures);
+}
+
+/** A stack without the messages that `error` shows already. The name of an error other than `Error` stays. */
+export function framesOf(stack: string | undefined, error = ''): string | undefined {
+  const parts = stack?.split(/((?:^[ \t]+at .*\n?)+)/m).map((part, index) => {
+    const [, name = 'Error', message = ''] = /^\s*(?:(\w+)(?::\s|$))?([^]*)/.exec(part) ?? [];
+    if (index % 2 || !error.includes(message.trim())) return part;
+    return name === 'Error' ? '' : `${name}\n`;
+  });
+  return parts?.join('').trimEnd();
 }
 
 /** An input or output on one line. */

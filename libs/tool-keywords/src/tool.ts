@@ -29,7 +29,8 @@ export interface Tool {
     /** The files among those that are scripts themselves. */
     included: RegExp;
   };
-  settings: z.ZodRawShape;
+  /** The keyword's other fields. */
+  settings(): z.ZodRawShape;
   /** The program and its first arguments. It starts nothing, so an agent's start is not held up. */
   locate(env: NodeJS.ProcessEnv): Command | undefined;
   howToInstall: string;

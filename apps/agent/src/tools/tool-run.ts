@@ -105,7 +105,7 @@ export class ToolRun {
     const cwd = path.dirname(script);
     return {
       script,
-      settings: z.strictObject(this.#tool.settings).parse(JSON.parse(this.#property(TOOL_CALL.settings))),
+      settings: z.strictObject(this.#tool.settings()).parse(JSON.parse(this.#property(TOOL_CALL.settings))),
       inputs: isObject(input) ? input : {},
       properties,
       start: (args, env) => this.#start(args, cwd, env),

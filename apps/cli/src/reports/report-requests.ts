@@ -1,11 +1,13 @@
 import fs from 'node:fs';
 import { describeError, InputError, suggest } from '@stride/protocol';
-import { Terminal } from '@stride/reports';
+import { newStamp, Terminal } from '@stride/reports';
 import type { PlanReport, ReportType } from '@stride/reports';
 import type { Options } from '../options/options.ts';
 
 export interface ReportRequests {
   directory: string;
+  /** In the name of each file. */
+  stamp: string;
   outputs: Map<ReportType, Set<'file' | 'stdout'>>;
   /** Whether any of them holds attachments. */
   hasAttachments: boolean;
@@ -39,7 +41,7 @@ export function readReportRequests(options: Options): ReportRequests {
   const hasAttachments = [...outputs].some(
     ([type, set]) => type === 'html' || (type !== 'aggregated' && set.has('file')),
   );
-  return { directory, outputs, hasAttachments };
+  return { directory, stamp: newStamp(), outputs, hasAttachments };
 }
 
 /** A report that a program will read has standard output to itself. */

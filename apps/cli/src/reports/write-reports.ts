@@ -14,13 +14,13 @@ export interface ReportSource extends Omit<Making, 'stamp'> {
 
 /** One report that cannot be made does not keep the others back. Resolves to whether all were. */
 export async function writeReports(
-  { directory, outputs }: ReportRequests,
+  { directory, stamp, outputs }: ReportRequests,
   source: ReportSource,
   terminal: Terminal,
 ): Promise<boolean> {
-  const { aggregatedFiles, htmlFile, jsonFiles, junitFiles, newStamp, writtenFiles } = await loadReportFiles();
+  const { aggregatedFiles, htmlFile, jsonFiles, junitFiles, writtenFiles } = await loadReportFiles();
   const { plans } = source;
-  const making = { ...source, stamp: newStamp() };
+  const making = { ...source, stamp };
   const root = path.relative('', directory).replaceAll(path.sep, '/');
   const makers: Record<ReportType, (isSaved: boolean) => ReportFile[] | Promise<ReportFile[]>> = {
     junit: (isSaved) => {

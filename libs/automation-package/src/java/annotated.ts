@@ -3,6 +3,7 @@ import { Source } from '@stride/config';
 import type { Position } from '@stride/config';
 import { DEFAULT_CALL_TIMEOUT_MS, isObject } from '@stride/protocol';
 import { generalScript, javaDispatch } from '../keyword-types/general-script.ts';
+import { MAX_CALL_TIMEOUT_MS, MIN_CALL_TIMEOUT_MS } from '../keyword.ts';
 import type { Keyword, KeywordFile } from '../keyword.ts';
 import { PlainTextSource } from '../plain-text/plain-text-source.ts';
 import { readPlainText } from '../plain-text/plain-text-plans.ts';
@@ -91,14 +92,14 @@ async function readKeyword(
   }
   if (pairs.length % 2) source.report([], `The routing of '${name}' must list an attribute and a pattern in turn.`);
   const callTimeoutMs = Number(annotation.timeout ?? DEFAULT_CALL_TIMEOUT_MS);
-  if (callTimeoutMs < 100) source.report([], `The timeout of '${name}' must be at least 100 ms.`);
+  if (callTimeoutMs < MIN_CALL_TIMEOUT_MS)
+    source.report([], `The timeout of '${name}' must be at least ${MIN_CALL_TIMEOUT_MS} ms.`);
   return {
     ...named,
     kind: 'agent',
     type: generalScript.name,
     ...javaDispatch('java', origin.script, origin.libraries, reading.files),
-    // Java adds its offsets to this in 32 bits.
-    callTimeoutMs: Math.min(callTimeoutMs, 2_000_000_000),
+    callTimeoutMs: Math.min(callTimeoutMs, MAX_CALL_TIMEOUT_MS),
     routing: Object.fromEntries(pairs.flatMap((key, index) => (index % 2 ? [] : [[key, pairs[index + 1] ?? '']]))),
   };
 }

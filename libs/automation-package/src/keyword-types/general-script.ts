@@ -10,7 +10,11 @@ const LANGUAGES = ['groovy', 'javascript', 'java'] as const;
 /** A script or a jar, which Step's Java agent runs with handlers that come from a Step installation. */
 export const generalScript = keywordType({
   name: 'GeneralScript',
-  fields: { scriptLanguage: z.enum(LANGUAGES).default('groovy'), scriptFile: text, librariesFile: text.optional() },
+  fields: () => ({
+    scriptLanguage: z.enum(LANGUAGES).default('groovy'),
+    scriptFile: text,
+    librariesFile: text.optional(),
+  }),
   dispatch: ({ scriptLanguage, scriptFile, librariesFile }, { file, files }) =>
     javaDispatch(
       scriptLanguage,

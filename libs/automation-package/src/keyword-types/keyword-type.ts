@@ -6,18 +6,16 @@ import type { PackageFiles } from '../reading/package-files.ts';
 export interface KeywordType<Fields extends z.ZodRawShape = z.ZodRawShape> {
   /** As a package writes it. */
   name: string;
-  /** Those beside the ones that every type has. */
-  fields: Fields;
+  /** Those beside the ones that every type has. They are built only for a package that uses the type. */
+  fields(): Fields;
   dispatch(fields: z.output<z.ZodObject<Fields>>, declaration: Declaration): Dispatch;
 }
 
 /** One entry under `keywords`. */
 export interface Declaration {
-  name: string;
   files: PackageFiles;
   /** The path that a field gives. If the package cannot use it, that is reported in a sentence that starts with `what`. */
   file: (field: string, given: string, wanted: 'file' | 'file or folder', what: string) => KeywordFile;
-  report: (field: string, message: string) => void;
 }
 
 /** The handler of every call. Node.js agents do not look at it. */

@@ -5,7 +5,7 @@ import { FUNCTION_HANDLER, keywordType } from './keyword-type.ts';
 export const node = keywordType({
   name: 'Node',
   // Despite its name this is an npm project: a folder or a zip.
-  fields: { jsfile: text },
+  fields: () => ({ jsfile: text }),
   dispatch: ({ jsfile }, { file }) => ({
     agentType: NODE_AGENT,
     criteria: {},

@@ -12,12 +12,12 @@ import type { KeywordType } from './keyword-type.ts';
 /** The types that our agent runs through an installed program. */
 export const TOOL_TYPES = TOOLS.map((tool): KeywordType => ({
   name: tool.type,
-  fields: { [tool.script.field]: text, ...tool.settings },
+  fields: () => ({ [tool.script.field]: text, ...tool.settings() }),
   dispatch(fields, { file, files }) {
     const { field, what } = tool.script;
     const script = file(field, String(fields[field]), 'file', what).path;
     const folder = folderOf(script, tool, files);
-    const settings = Object.fromEntries(Object.keys(tool.settings).map((name) => [name, fields[name]]));
+    const settings = Object.fromEntries(Object.keys(tool.settings()).map((name) => [name, fields[name]]));
     return {
       agentType: NODE_AGENT,
       criteria: { [tool.attribute]: 'true' },

@@ -5,7 +5,9 @@ import * as z from 'zod';
 import { dynamic } from '../fields.ts';
 import { KEYWORD_TYPES } from '../keyword-types/index.ts';
 import type { Declaration, KeywordType } from '../keyword-types/keyword-type.ts';
+import { MAX_CALL_TIMEOUT_MS, MIN_CALL_TIMEOUT_MS } from '../keyword.ts';
 import type { Dispatch, Keyword, RefusedKeyword } from '../keyword.ts';
+import { once } from '../once.ts';
 import { FieldReader } from './field-reader.ts';
 import { packagePath, problemWithPath } from './package-files.ts';
 import { readPlan } from './plans.ts';
@@ -13,11 +15,14 @@ import type { PlanPlace } from './plans.ts';
 import { fieldsOf, soleEntry } from './shapes.ts';
 
 export const KEYWORD_FIELDS = {
-  // Java adds its offsets to this in 32 bits.
-  callTimeout: dynamic(wholeNumber(100, 2_000_000_000), DEFAULT_CALL_TIMEOUT_MS, 'How long a call may take, in ms.'),
+  callTimeout: dynamic(
+    wholeNumber(MIN_CALL_TIMEOUT_MS, MAX_CALL_TIMEOUT_MS),
+    DEFAULT_CALL_TIMEOUT_MS,
+    'How long a call may take, in ms.',
+  ),
 };
 
-const common = z.strictObject({
+const COMMON = {
   name: text,
   callTimeout: z.unknown().optional(),
   routing: z.record(z.string(), text).default({}),
@@ -25,12 +30,18 @@ const common = z.strictObject({
   executeLocally: flag.default(false),
   description: text.optional(),
   useCustomTemplate: flag.default(false),
-});
+};
 
-export const COMPOSITE_FIELDS = common.extend({ plan: z.unknown().refine((plan) => plan !== undefined, 'is missing') });
+export const compositeSchema = once(() =>
+  z.strictObject({ ...COMMON, plan: z.unknown().refine((plan) => plan !== undefined, 'is missing') }),
+);
 
-export function fieldsOfType({ fields }: KeywordType): typeof common {
-  return z.strictObject({ ...common.shape, ...fields });
+const schemas = new Map<KeywordType, z.ZodObject<typeof COMMON, z.core.$strict>>();
+
+export function schemaOfType(type: KeywordType): z.ZodObject<typeof COMMON, z.core.$strict> {
+  const schema = schemas.get(type) ?? z.strictObject({ ...COMMON, ...type.fields() });
+  schemas.set(type, schema);
+  return schema;
 }
 
 /** Types of Step that need programs and handlers which are not public. */
@@ -49,7 +60,7 @@ export function readKeyword(value: unknown, outer: PlanPlace): Keyword | undefin
   const name = String(source.asTyped(written.name, [...place.path, 'name']));
 
   if (type === 'Composite') {
-    source.check(COMPOSITE_FIELDS, fieldsOf(source, written, place.path, ['name', 'routing']), place.path);
+    source.check(compositeSchema(), fieldsOf(source, written, place.path, ['name', 'routing']), place.path);
     const plan = readPlan(
       written.plan ?? { root: { sequence: {} } },
       { ...place, path: [...place.path, 'plan'] },
@@ -78,8 +89,9 @@ function readAgentKeyword(
   { reading, source, path }: PlanPlace,
 ): Keyword {
   const position = source.positionOf(path);
-  const textKeys = ['name', 'routing', ...Object.keys(type.fields).filter((key) => type.fields[key] === text)];
-  const fields = source.check(fieldsOfType(type), fieldsOf(source, written, path, textKeys), path);
+  const schema = schemaOfType(type);
+  const textKeys = ['routing', ...Object.entries(schema.shape).flatMap(([key, field]) => (field === text ? key : []))];
+  const fields = source.check(schema, fieldsOf(source, written, path, textKeys), path);
   const reader = new FieldReader(reading, source);
   const timeout = reader.read(KEYWORD_FIELDS, written, path);
   if (fields?.executeLocally) {
@@ -89,13 +101,12 @@ function readAgentKeyword(
   const routing = fields?.routing ?? {};
   if (Object.keys(routing).length > 0) reading.note(source, [...path, 'routing'], "Step ignores a keyword's routing.");
 
-  const report = (field: string, message: string) => source.report([...path, field], message);
   const file: Declaration['file'] = (field, given, wanted, what) => {
     const problem = problemWithPath(packagePath(given), reading.files, wanted);
-    if (problem) report(field, `${what} '${given}' ${problem}`);
+    if (problem) source.report([...path, field], `${what} '${given}' ${problem}`);
     return { path: packagePath(given) };
   };
-  const dispatch = fields ? type.dispatch(fields, { name, files: reading.files, file, report }) : MISTAKEN;
+  const dispatch = fields ? type.dispatch(fields, { files: reading.files, file }) : MISTAKEN;
   const [refusal] = reader.refusals;
   if (refusal) return refused(name, refusal);
   return {

@@ -1,6 +1,6 @@
 import { Formula } from '../formula.ts';
 import type { PlanNode } from '../plan.ts';
-import type { Secrets } from '../secrets.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 
 const LONGEST_PART = 60;
 

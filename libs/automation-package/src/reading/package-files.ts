@@ -11,9 +11,9 @@ export interface PackageFiles {
   isIgnored: (relativePath: string) => boolean;
 }
 
-/** A path as a package writes it, from the package's root and without `.` or a closing slash. */
+/** A path as a package writes it, from the package's root and without `.` or a closing slash. Either slash will do. */
 export function packagePath(written: string): string {
-  return path.posix.join('.', written).replace(/\/$/, '');
+  return path.posix.join('.', written.replaceAll('\\', '/')).replace(/\/$/, '');
 }
 
 /** Why a package cannot use this path, as the end of a sentence. */
@@ -28,7 +28,7 @@ export function problemWithPath(
     const match = isDirectory(path.dirname(file)) && nearest(path.basename(file), fs.readdirSync(path.dirname(file)));
     const hint = match
       ? `Did you mean '${path.posix.join(relativePath, '..', match)}'?`
-      : "Paths start at the descriptor's folder, and use '/'.";
+      : "Paths start at the descriptor's folder.";
     return `does not exist. ${hint}`;
   }
   if (wanted === 'file' && isDirectory(file)) return 'is a folder.';

@@ -3,19 +3,22 @@ import type { Path, Position, Source } from '@stride/config';
 import * as z from 'zod';
 import { integer } from '../fields.ts';
 import type { Formula } from '../formula.ts';
+import { once } from '../once.ts';
 import type { Reading } from './reading.ts';
 import { fieldsOf } from './shapes.ts';
 
-export const PARAMETER = z.strictObject({
-  key: text,
-  value: z.union([text, z.strictObject({ expression: text })], 'must be text or {expression: ...}').default(''),
-  description: text.optional(),
-  activationScript: text.optional(),
-  priority: integer.optional(),
-  protectedValue: flag.default(false),
-  scope: z.enum(['GLOBAL', 'APPLICATION', 'FUNCTION']).default('GLOBAL'),
-  scopeEntity: text.optional(),
-});
+export const parameterSchema = once(() =>
+  z.strictObject({
+    key: text,
+    value: z.union([text, z.strictObject({ expression: text })], 'must be text or {expression: ...}').default(''),
+    description: text.optional(),
+    activationScript: text.optional(),
+    priority: integer.optional(),
+    protectedValue: flag.default(false),
+    scope: z.enum(['GLOBAL', 'APPLICATION', 'FUNCTION']).default('GLOBAL'),
+    scopeEntity: text.optional(),
+  }),
+);
 
 /** One candidate for the value of a key. */
 export interface Parameter {
@@ -31,7 +34,7 @@ export interface Parameter {
 
 export function readParameter(reading: Reading, source: Source, value: unknown, path: Path): Parameter | undefined {
   const given = fieldsOf(source, value, path, ['key', 'value', 'activationScript', 'scopeEntity']);
-  const fields = source.check(PARAMETER, given, path);
+  const fields = source.check(parameterSchema(), given, path);
   if (!fields) return undefined;
   const { key, activationScript, protectedValue: isProtected, scope, scopeEntity } = fields;
   const report = (at: Path, message: string) => source.report(at, message);

@@ -5,7 +5,7 @@ import { ExpressionError, loadParser } from '@stride/expressions';
 import type { Expression } from '@stride/expressions';
 import { describeError, InputError } from '@stride/protocol';
 import { Formula } from '../formula.ts';
-import { Secrets } from '../secrets.ts';
+import { Secrets } from '../secrets/secrets.ts';
 import { matchFiles, packagePath, problemWithPath } from './package-files.ts';
 import type { PackageFiles } from './package-files.ts';
 import { STEP_SCALARS } from './step-scalars.ts';

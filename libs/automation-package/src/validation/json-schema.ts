@@ -6,11 +6,11 @@ import type { Field, FieldTable } from '../fields.ts';
 import { PLAIN_TEXT_PLAN } from '../plain-text/plain-text-plans.ts';
 import { blocksOf } from '../plan.ts';
 import { KEYWORD_TYPES } from '../keyword-types/index.ts';
-import { COMPOSITE_FIELDS, fieldsOfType, KEYWORD_FIELDS, REFUSED_KEYWORD_TYPES } from '../reading/keywords.ts';
+import { compositeSchema, KEYWORD_FIELDS, REFUSED_KEYWORD_TYPES, schemaOfType } from '../reading/keywords.ts';
 import { OLD_BLOCKS } from '../reading/node-reader.ts';
-import { PARAMETER } from '../reading/parameters.ts';
+import { parameterSchema } from '../reading/parameters.ts';
 import { PLAN } from '../reading/plans.ts';
-import { SCHEDULE } from '../reading/schedules.ts';
+import { scheduleSchema } from '../reading/schedules.ts';
 import { SOURCE_TYPES } from '../source-types.ts';
 
 type Schema = Record<string, unknown>;
@@ -31,8 +31,8 @@ export function jsonSchema(): Schema {
   const plan = objectOf(PLAN, { root: oneKeyOf(byName(ROOT_CONTROLS)) });
   const timeout = mapValues(KEYWORD_FIELDS, fieldSchema);
   const keyword = oneKeyOf({
-    ...Object.fromEntries(KEYWORD_TYPES.map((type) => [type.name, objectOf(fieldsOfType(type), timeout)])),
-    Composite: objectOf(COMPOSITE_FIELDS, { ...timeout, plan: { ...plan, required: ['root'] } }),
+    ...Object.fromEntries(KEYWORD_TYPES.map((type) => [type.name, objectOf(schemaOfType(type), timeout)])),
+    Composite: objectOf(compositeSchema(), { ...timeout, plan: { ...plan, required: ['root'] } }),
     ...Object.fromEntries(
       REFUSED_KEYWORD_TYPES.map((type) => [type, { description: 'Stride does not run this type.' }]),
     ),
@@ -47,8 +47,8 @@ export function jsonSchema(): Schema {
       keywords: listOf(keyword),
       plans: listOf(plan),
       plansPlainText: listOf(objectOf(PLAIN_TEXT_PLAN)),
-      parameters: listOf(objectOf(PARAMETER)),
-      schedules: listOf(objectOf(SCHEDULE)),
+      parameters: listOf(objectOf(parameterSchema())),
+      schedules: listOf(objectOf(scheduleSchema())),
       fragments: listOf({ type: 'string', description: "A path from the package's root, in which * is a wildcard." }),
       alertingRules: { description: 'Stride ignores these.' },
     },

@@ -3,6 +3,7 @@ import { sourceProblem } from '@stride/data-sources';
 import { compileJavaPattern, describeError } from '@stride/protocol';
 import type { AutomationPackage } from '../automation-package.ts';
 import { describeMissingKeyword, describeMissingPlan, findKeyword, findPlan, isSelector } from '../lookup.ts';
+import { ASSERT_WITHOUT_CALL, ENDLESS_GROUP, ENDLESS_LOOP, NO_OPERATOR, NO_USERS } from '../messages.ts';
 import { BLOCKS, isComputed } from '../plan.ts';
 import type { Plan, PlanNode } from '../plan.ts';
 
@@ -52,7 +53,7 @@ function missingCallee(automationPackage: AutomationPackage, node: PlanNode): st
 }
 
 function misplaced({ control }: PlanNode, { isBelowCall, isInAfter }: Surroundings): string | undefined {
-  if (control === 'assert' && !isBelowCall) return "An assert must be among the children of a 'callKeyword'.";
+  if (control === 'assert' && !isBelowCall) return ASSERT_WITHOUT_CALL;
   if (control !== 'performanceAssert' || isInAfter) return undefined;
   return "A performanceAssert must be in an 'after' or 'afterThread', unless the file has 'version: 1.0.0'.";
 }
@@ -61,9 +62,9 @@ function badFields(node: PlanNode): string | undefined {
   const isLiteral = (...keys: string[]) => !keys.some((key) => isComputed(node, key));
   if (node.control === 'threadGroup') {
     const { users, pack, iterations, maxDuration } = node.fields;
-    if (users < 1 || pack < 1) return "'users' and 'pack' must be at least 1.";
+    if (users < 1 || pack < 1) return NO_USERS;
     const isEndless = iterations === 0 && maxDuration === 0 && isLiteral('maxDuration');
-    return isEndless ? "With 'iterations: 0' a 'maxDuration' is needed, or it never ends." : undefined;
+    return isEndless ? ENDLESS_GROUP : undefined;
   }
   if (node.control === 'forEach' || node.control === 'dataSet') {
     const source = node.fields.dataSource;
@@ -73,11 +74,11 @@ function badFields(node: PlanNode): string | undefined {
       known && sourceProblem({ ...known, name: known.file, isProtected: known.protect !== false, type: source.type })
     );
   }
-  if (node.control === 'assert' && !node.fields.operator) return "The assert has no 'operator'.";
+  if (node.control === 'assert' && !node.fields.operator) return NO_OPERATOR;
   if (node.control === 'if' && node.fields.condition === null && isLiteral('condition'))
     return "'condition' is missing.";
   if (node.control === 'check' && !node.fields.expression) return "'expression' is missing.";
-  if (node.control === 'for' && node.fields.inc === 0) return "With 'inc: 0' the loop never reaches its end.";
+  if (node.control === 'for' && node.fields.inc === 0) return ENDLESS_LOOP;
   if (node.control === 'export' && isLiteral('value')) {
     return "'value' must give a list of attachments, as '{expression: callReport.attachments}' does.";
   }

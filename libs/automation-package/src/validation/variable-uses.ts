@@ -1,22 +1,20 @@
 import type { Problem } from '@stride/config';
+import { SERVER_OBJECTS } from '@stride/expressions';
 import { nearest } from '@stride/protocol';
 import type { AutomationPackage } from '../automation-package.ts';
 import type { Formula } from '../formula.ts';
 import type { PlanNode } from '../plan.ts';
 
 const BUILT_IN = `user output previous input callReport report currentReport currentArtefact break`.split(' ');
-/** Step binds these only on a server that is set to. */
-const SERVER_OBJECTS = ['context', 'variables', 'resourceManager', 'controllerSettings'];
-/** Those of a composite keyword's `output`, and the getters of `report` and its like. */
-const ENGINE_METHODS = `add setError setBusinessError getId getExecutionID getName getStatus getDuration getError getMsg
-  getType getAttachments getMimeType getMeasures getInput getOutput getOutputObject getAttributes getDescription`.split(
-  /\s+/,
-);
+/** Those of a composite keyword's `output`, of data sources, and the getters of `report` and its like. */
+const ENGINE_METHODS = `add setError setBusinessError next nextChunk asJson addRow getNameWithoutExtension getPath getId
+  getExecutionID getName getStatus getDuration getError getMsg getType getAttachments getMimeType getMeasures getInput
+  getOutput getOutputObject getAttributes getDescription`.split(/\s+/);
 const NAMING_FIELDS = ['key', 'item', 'localItem', 'userItem', 'globalCounter'];
 
 /**
- * Finds unknown methods, and the variables that nothing in the package declares. Scopes are not followed: a called plan sees its caller's,
- * and any name may be an execution parameter.
+ * Finds unknown methods, and the variables that nothing in the package declares. Scopes are not followed: a called plan
+ * sees its caller's, and any name may be an execution parameter.
  */
 export function checkVariableUses(
   { parameters }: AutomationPackage,
@@ -40,7 +38,7 @@ export function checkVariableUses(
     for (const name of expression.variableNames) {
       if (!isTrusted && protectedKeys.has(name)) {
         errors.push({ ...position, message: `'${name}' is protected, so it can be used only in a keyword's inputs.` });
-      } else if (!known.has(name) && SERVER_OBJECTS.includes(name)) {
+      } else if (!known.has(name) && SERVER_OBJECTS.has(name)) {
         errors.push({ ...position, message: `'${name}' is an object of a Step server, which Stride does not have.` });
       } else if (!known.has(name) && !reported.has(name)) {
         reported.add(name);

@@ -41,21 +41,10 @@ export class CsvReader {
       }
       if (sample[0]?.text.includes('\0'))
         throw new InputError('BAD_ENCODING', `${name} is not UTF-8 text.`, { hint: 'Save it as UTF-8.' });
-      for (const line of sample.splice(
-        0,
-        titleLength(
-          sample.map(({ text }) => text),
-          delimiter || declared,
-        ),
-      ))
-        preamble += line.text + line.end;
-      const written =
-        delimiter ||
-        (declared ??
-          onlyDelimiter(
-            sample.map((line) => line.text),
-            name,
-          ));
+      const texts = () => sample.map(({ text }) => text);
+      const title = sample.splice(0, titleLength(texts(), delimiter || declared));
+      for (const line of title) preamble += line.text + line.end;
+      const written = delimiter || (declared ?? onlyDelimiter(texts(), name));
       this.#lines.giveBack(sample);
       this.#delimiter = delimiterOf(written);
       this.#literal = written.length === 1 ? written : undefined;

@@ -1,103 +1,53 @@
 import type { FileHandle } from 'node:fs/promises';
-import type { Copy, Mask } from '../copies.ts';
-import { CsvReader, isBlank } from './csv-reader.ts';
-import type { CsvRecord } from './csv-reader.ts';
-import { Edits } from './edits.ts';
-import type { Edit, EditsOf } from './edits.ts';
+import type { Mask } from '../copies.ts';
+import { isBlank } from './csv-reader.ts';
+import type { CsvReader, CsvRecord } from './csv-reader.ts';
+import type { Cells, Edits } from './edits.ts';
 
-const FORMULA = /^'*[-=+@\t\r]/;
+const FORMULA = /^[-=+@\t\r]/;
 const NUMBER = /^[-+]?\d+(?:[.,]\d+)?$/;
+const WRITE_SIZE = 64 * 1024;
 
-/** A spreadsheet would run such a cell. An apostrophe in front keeps it text, and reading the copy takes that off again. */
+/** A spreadsheet would run such a cell. An apostrophe in front keeps it text. */
 const guard = (cell: string) => (FORMULA.test(cell) && !NUMBER.test(cell) ? `'${cell}` : cell);
-const looksGuarded = (cell: string) => cell.startsWith("'") && FORMULA.test(cell);
-export const unguard = (cell: string): string => (looksGuarded(cell) ? cell.slice(1) : cell);
 
-const WRITE_SIZE = 256 * 1024;
+/** The columns of the file, and then those that writes have added. */
+export function columnNames({ header }: CsvReader, edits: Edits): string[] {
+  const known = new Set(header?.cells);
+  return [...(header?.cells ?? []), ...[...edits.columns].filter((name) => !known.has(name))];
+}
 
-/** Gathers the writes of all who have one CSV file open, and merges them into its copy. Other lines keep their bytes. */
-export class CsvWriter {
-  readonly #copy: Copy;
-  /** Oldest first. Only the last takes new edits, unless it is being saved. */
-  #batches: Edits[] = [];
-  /** Only these can have been given a secret. */
-  readonly #writtenColumns = new Set<string>();
-  #open: Edits | undefined;
-  #batchCount = 0;
-  #delimiter: string | undefined;
-
-  constructor(copy: Copy) {
-    this.#copy = copy;
-    copy.maskCells = (mask) =>
-      this.save().then(() => copy.save((output) => this.#merge(output, new Set(), undefined, mask)));
-  }
-
-  write(delimiter: string | undefined, edit: Edit): void {
-    if (!this.#open) {
-      const batch = ++this.#batchCount;
-      this.#batches.push((this.#open = new Edits((block) => this.#copy.scratch(`.edits-${batch}-${block}`))));
-    }
-    this.#delimiter = delimiter;
-    this.#writtenColumns.add(edit[1]);
-    this.#open.add(edit);
-  }
-
-  /** The edits that the file does not have yet. */
-  unsaved(): EditsOf | undefined {
-    const readers = this.#batches.map((batch) => batch.reader());
-    if (readers.length < 2) return readers[0];
-    return (record) => new Map(readers.flatMap((editsOf) => [...(editsOf(record) ?? [])]));
-  }
-
-  /** Edits that cannot be saved are kept for the next try. */
-  async save(): Promise<void> {
-    await this.#copy.settled();
-    if (this.#batches.length === 0) return;
-    let saved: Edits[] = [];
-    await this.#copy.save((output) => {
-      [saved, this.#open] = [[...this.#batches], undefined];
-      return this.#merge(output, new Set(saved.flatMap((batch) => [...batch.columns])), this.unsaved());
+/** Writes the file with its edits merged in. Other lines keep their bytes. */
+export async function printCsv(reader: CsvReader, edits: Edits, output: FileHandle, mask: Mask): Promise<void> {
+  const { header } = reader;
+  if (!header) return;
+  const names = columnNames(reader, edits);
+  const width = header.cells.length;
+  const added = names.slice(width);
+  const indexes = new Map(names.map((name, index) => [name, index]));
+  const print = (record: CsvRecord, written: Cells | undefined) => {
+    const { cells, lines } = record;
+    const grows = added.length > 0 && !isBlank(record) && cells.length === width;
+    // A lone quote that was left as it is could pair up with one that is written further down.
+    const mustQuote = cells.some((cell) => cell.startsWith('"'));
+    if (!written?.size && !mustQuote && !grows) return lines.map(({ text, end }) => text + end).join('');
+    if (grows) cells[names.length - 1] = '';
+    written?.forEach((cell, name) => {
+      // A plan that is still running may have added a column since the header was printed.
+      const index = indexes.get(name);
+      if (index !== undefined) cells[index] = guard(mask(cell));
     });
-    this.#batches = this.#batches.filter((batch) => !saved.includes(batch));
-    for (const batch of saved) batch.discard();
+    return printCells(cells, names.length, reader) + lines.at(-1)?.end;
+  };
+  const editsOf = edits.reader();
+  let text = reader.preamble + print(header, new Map(added.map((name) => [name, name])));
+  for (let [number, record] = [1, reader.next()]; record; number++, record = reader.next()) {
+    text += print(record, editsOf(number));
+    if (text.length < WRITE_SIZE) continue;
+    await output.appendFile(text);
+    text = '';
   }
-
-  async #merge(output: FileHandle, written: Set<string>, editsOf: EditsOf | undefined, mask?: Mask): Promise<void> {
-    const isOriginal = !this.#copy.exists;
-    const reader = new CsvReader(this.#copy.current, this.#copy.name, this.#delimiter);
-    try {
-      if (!reader.header) return;
-      const known = isOriginal ? reader.header.cells : reader.header.cells.map(unguard);
-      const added = [...written].filter((name) => !known.includes(name));
-      const names = [...known, ...added];
-      const print = (record: CsvRecord, edits: Map<string, string> | undefined) => {
-        const mustGuard = isOriginal && record.cells.some(looksGuarded);
-        const grows = added.length > 0 && !isBlank(record) && record.cells.length === known.length;
-        // A lone quote that was left as it is could pair up with one that is written further down.
-        const mustQuote = record.cells.some((cell) => cell.startsWith('"'));
-        const masked = mask
-          ? record.cells.map((cell, index) => (this.#writtenColumns.has(names[index] ?? '') ? mask(cell) : cell))
-          : record.cells;
-        const mustMask = masked.some((cell, index) => cell !== record.cells[index]);
-        if (!edits?.size && !mustGuard && !mustQuote && !mustMask && !grows)
-          return record.lines.map(({ text, end }) => text + end).join('');
-        const cells = masked.map((cell) => (mustGuard && looksGuarded(cell) ? `'${cell}` : cell));
-        if (grows) cells[names.length - 1] = '';
-        edits?.forEach((cell, name) => (cells[names.indexOf(name)] = guard(cell)));
-        return printCells(cells, names.length, reader) + record.lines.at(-1)?.end;
-      };
-      let text = reader.preamble + print(reader.header, new Map(added.map((name) => [name, name])));
-      for (let [number, record] = [1, reader.next()]; record; number++, record = reader.next()) {
-        text += print(record, editsOf?.(number));
-        if (text.length < WRITE_SIZE) continue;
-        await output.appendFile(text);
-        text = '';
-      }
-      await output.appendFile(text);
-    } finally {
-      reader.close();
-    }
-  }
+  await output.appendFile(text);
 }
 
 function printCells(cells: (string | undefined)[], width: number, reader: CsvReader): string {

@@ -2,49 +2,38 @@ import { InputError } from '@stride/protocol';
 import type { Copy } from '../copies.ts';
 import type { CsvSettings, DataSource, Surroundings } from '../data-source.ts';
 import { Columns, HeldRow } from '../row.ts';
-import type { Cell } from '../row.ts';
+import { restartable } from '../simple-sources.ts';
+import type { Pass } from '../simple-sources.ts';
 import { CsvReader, isBlank } from './csv-reader.ts';
 import type { CsvRecord } from './csv-reader.ts';
-import { CsvWriter, unguard } from './csv-writer.ts';
+import { columnNames, printCsv } from './csv-writer.ts';
+import { Edits } from './edits.ts';
 
-const writers = new WeakMap<Copy, CsvWriter>();
+/** All who open a file share its edits, and so see what the others wrote. */
+const shared = new WeakMap<Copy, Edits>();
 
-export async function openCsv(settings: CsvSettings, { copies, defer }: Surroundings): Promise<DataSource> {
+export function openCsv(settings: CsvSettings, { copies }: Surroundings): DataSource {
   const copy = copies.of(settings);
-  const writer = writers.get(copy) ?? new CsvWriter(copy);
-  writers.set(copy, writer);
-  await writer.save();
-  let isClosed = false;
-  const write = (record: number, column: string, cell: Cell) => {
-    writer.write(settings.delimiter, [record, column, cell ?? '']);
-    if (isClosed) defer(writer.save());
+  const edits = shared.get(copy) ?? new Edits(copy.newPath);
+  shared.set(copy, edits);
+  const read = () => new CsvReader(copy.original, settings.name, settings.delimiter);
+  const print: Copy['print'] = (output, mask) => {
+    const reader = read();
+    return printCsv(reader, edits, output, mask).finally(() => reader.close());
   };
-  let pass = startPass(settings, copy, writer, write);
-  return {
-    next: () => pass.next(),
-    reset() {
-      const fresh = startPass(settings, copy, writer, write);
-      pass.close();
-      pass = fresh;
-    },
-    async close() {
-      isClosed = true;
-      pass.close();
-      await writer.save();
-    },
+  const write = (record: number, column: string, cell: string) => {
+    edits.add(record, column, cell);
+    copy.print = print;
+    copy.noteWrite();
   };
+  return restartable(() => startPass(read(), settings.name, edits, write));
 }
 
-function startPass(
-  { name, delimiter }: CsvSettings,
-  copy: Copy,
-  writer: CsvWriter,
-  write: (record: number, column: string, cell: Cell) => void,
-) {
-  const reader = new CsvReader(copy.current, name, delimiter);
-  const read = copy.exists ? (cells: string[]) => cells.map(unguard) : (cells: string[]) => cells;
-  const columns = new Columns(read(reader.header?.cells ?? []), name);
-  const unsaved = writer.unsaved();
+function startPass(reader: CsvReader, name: string, edits: Edits, write: Edits['add']): Pass {
+  const { header } = reader;
+  const own = new Columns(header?.cells ?? [], name);
+  const columns = edits.columns.size > 0 ? new Columns(columnNames(reader, edits), name) : own;
+  const editsOf = edits.reader();
   let count = 0;
   return {
     close: () => reader.close(),
@@ -52,10 +41,12 @@ function startPass(
       for (let record; (record = reader.next());) {
         const number = ++count;
         if (isBlank(record)) continue;
-        checkWidth(record, columns, reader.header?.lines[0].number);
+        checkWidth(record, own, header?.lines[0].number);
+        const { cells } = record;
+        if (cells.length >= own.names.length) while (cells.length < columns.names.length) cells.push('');
         let isFresh = true;
-        const row = new HeldRow(columns, read(record.cells), (column, cell) => isFresh || write(number, column, cell));
-        unsaved?.(number)?.forEach((cell, column) => row.set(column, cell));
+        const row = new HeldRow(columns, cells, (column, cell) => isFresh || write(number, column, cell ?? ''));
+        editsOf(number)?.forEach((cell, column) => row.set(column, cell));
         isFresh = false;
         return row;
       }

@@ -7,7 +7,8 @@ export const MOST_ROWS = 1_048_576;
 /** Rows and columns count from 0. */
 export function columnIndex(letters: string): number {
   let number = 0;
-  for (const letter of letters.toUpperCase()) number = number * 26 + letter.charCodeAt(0) - 64;
+  // It stops at the digits of a name such as B12.
+  for (let at = 0; letters.charCodeAt(at) > 64; at++) number = number * 26 + (letters.charCodeAt(at) & 31);
   return number - 1;
 }
 
@@ -23,7 +24,7 @@ export function walkSheet(xml: string, onClose: (element: Element, row: number, 
   walkXml(xml, (element) => {
     for (let outer: Element | undefined = element; outer; outer = outer.parent) {
       const place = outer.attributes.r;
-      if (place && outer.name === 'c') column = columnIndex(place.replace(/\d+$/, ''));
+      if (place && outer.name === 'c') column = columnIndex(place);
       if (place && outer.name === 'row') row = Number(place) - 1;
     }
     if (!(row >= 0 && row <= MOST_ROWS && column >= 0 && column <= MOST_COLUMNS))

@@ -13,8 +13,9 @@ type FindSheet = (name: string) => Sheet | undefined;
  */
 export class FormulaCheck {
   readonly #findSheet: FindSheet;
-  /** Cells that were found to be sound since the last write. */
+  /** Cells that were found to be sound, until one of their columns is written to. */
   readonly #sound = new Set<string>();
+  readonly #soundColumns = new Set<string>();
   readonly #columnReasons = new Map<string, string | undefined>();
 
   constructor(findSheet: FindSheet) {
@@ -22,9 +23,11 @@ export class FormulaCheck {
   }
 
   /** `isNewColumn`: nothing had been written to that column before. */
-  noteWrite(isNewColumn: boolean): void {
-    this.#sound.clear();
+  noteWrite({ name }: Sheet, column: number, isNewColumn: boolean): void {
     if (isNewColumn) this.#columnReasons.clear();
+    if (!isNewColumn && !this.#soundColumns.has(`${name}!${column}`)) return;
+    this.#sound.clear();
+    this.#soundColumns.clear();
   }
 
   problem(sheet: Sheet, row: number, column: number): string | undefined {
@@ -42,11 +45,12 @@ export class FormulaCheck {
       const key = `${place.sheet.name}!${place.column}:${place.row}`;
       if (seen.has(key) || this.#sound.has(key)) continue;
       seen.add(key);
+      this.#soundColumns.add(`${place.sheet.name}!${place.column}`);
       if (place.row !== undefined && place.sheet.isWritten(place.row, place.column)) return 'a cell that was written';
       const formula = place.row === undefined ? undefined : place.sheet.formulas.get(place.column)?.get(place.row);
       const reason = place.row === undefined ? this.#ofColumn(place.sheet, place.column) : volatileIn(formula);
       if (reason) return reason;
-      if (formula) next = next.concat(this.#references(place.sheet, formula));
+      if (formula) next.push(...this.#references(place.sheet, formula));
     }
     for (const key of seen) this.#sound.add(key);
     return undefined;

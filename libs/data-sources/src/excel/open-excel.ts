@@ -14,34 +14,20 @@ interface Loaded {
 /** All who open a file work on one workbook, so that none saves over what another wrote. */
 const loaded = new WeakMap<Copy, Promise<Loaded>>();
 
-export async function openExcel(settings: ExcelSettings, { copies, defer, warn }: Surroundings): Promise<DataSource> {
+const loadCrypto = async () => (await import('officecrypto-tool')).default;
+
+export async function openExcel(settings: ExcelSettings, { copies, warn }: Surroundings): Promise<DataSource> {
   const copy = copies.of(settings);
   const loading = loaded.get(copy)?.catch(() => load(copy, settings)) ?? load(copy, settings);
   loaded.set(copy, loading);
   const { workbook, password } = await loading;
   if (password !== undefined && password !== settings.password) throw wrongPassword(settings);
 
-  const save = async () => {
-    await copy.settled();
-    if (!workbook.hasUnsavedChanges) return;
-    workbook.hasUnsavedChanges = false;
-    const saving = copy.save(async (output) => {
-      const zip = workbook.toZip();
-      await output.writeFile(
-        password === undefined
-          ? zip
-          : (await import('officecrypto-tool')).default.encrypt(Buffer.from(zip), { password }),
-      );
-    });
-    saving.catch(() => (workbook.hasUnsavedChanges = true));
-    await saving;
+  copy.print = async (output, mask) => {
+    const zip = workbook.toZip(mask);
+    await output.writeFile(password === undefined ? zip : (await loadCrypto()).encrypt(Buffer.from(zip), { password }));
   };
-  copy.maskCells = (mask) => {
-    workbook.maskWritten(mask);
-    return save();
-  };
-  let isClosed = false;
-  const table = new Table(workbook, settings, () => isClosed && defer(save()));
+  const table = new Table(workbook, settings, () => copy.noteWrite());
   const { sheet, firstRow } = table;
   let [next, isWarned] = [firstRow, false];
   return {
@@ -58,18 +44,15 @@ export async function openExcel(settings: ExcelSettings, { copies, defer, warn }
     },
     reset: () => void (next = firstRow),
     addRow: (cells) => table.addRow(cells),
-    close() {
-      isClosed = true;
-      return save();
-    },
+    close: async () => {},
   };
 }
 
 /** An encrypted workbook is a compound file, as the old .xls format is. */
 const COMPOUND_FILE = 0xd0cf11e0;
 
-async function load({ current, name }: Copy, settings: ExcelSettings): Promise<Loaded> {
-  const bytes = await fs.readFile(current).catch((cause: unknown) => {
+async function load({ original, name }: Copy, settings: ExcelSettings): Promise<Loaded> {
+  const bytes = await fs.readFile(original).catch((cause: unknown) => {
     throw new InputError('UNREADABLE_FILE', `${name} cannot be read: ${describeError(cause)}.`, { cause });
   });
   if (bytes.length < 4 || bytes.readUInt32BE() !== COMPOUND_FILE)
@@ -80,8 +63,7 @@ async function load({ current, name }: Copy, settings: ExcelSettings): Promise<L
     });
   }
   const { password } = settings;
-  const zip =
-    password && (await (await import('officecrypto-tool')).default.decrypt(bytes, { password }).catch(() => undefined));
+  const zip = password && (await (await loadCrypto()).decrypt(bytes, { password }).catch(() => undefined));
   if (!zip) throw wrongPassword(settings);
   return { workbook: new Workbook(zip, name), password };
 }

@@ -14,6 +14,9 @@ export interface Formula {
   hasResult: boolean;
 }
 
+/** Where a row lies in the sheet's XML. `cells` has four numbers for each: its column, start, end and style. */
+type RowPlace = Pick<Element, 'start' | 'contentStart' | 'end'> & { cells: number[] };
+
 export class Sheet {
   readonly name: string;
   readonly rows: (string | undefined)[][] = [];
@@ -21,6 +24,8 @@ export class Sheet {
   readonly formulas = new Map<number, Map<number, Formula>>();
   readonly writtenColumns = new Set<number>();
   readonly #xml: string;
+  readonly #places: (RowPlace | undefined)[] = [];
+  #data: Element | undefined;
   readonly #written = new Map<number, Set<number>>();
   readonly #sharedFormulaOrigins = new Set<string>();
 
@@ -30,10 +35,16 @@ export class Sheet {
     const shared = new Map<string | undefined, { text: string; row: number; column: number }>();
     let stored: string | undefined;
     let formula: Element | undefined;
+    let cells: number[] = [];
     walkSheet(xml, (element, row, column) => {
+      const { start, contentStart, end } = element;
+      if (element.name === 'sheetData') this.#data = element;
+      if (element.name === 'row' && element.parent?.name === 'sheetData')
+        [this.#places[row], cells] = [{ start, contentStart, end, cells }, []];
       if (element.name === 'v' || isText(element)) stored = (stored ?? '') + element.text;
       if (element.name === 'f') formula = element;
       if (element.name !== 'c') return;
+      cells.push(column, start, end, Number(element.attributes.s ?? 0));
       const text = reader.read(element.attributes, stored ?? '');
       if (text !== '' || formula) (this.rows[row] ??= [])[column] = text;
       if (formula) {
@@ -66,45 +77,36 @@ export class Sheet {
       new InputError('CANNOT_WRITE', `Cell ${cellName(row, column)} of '${this.name}' cannot be written: ${reason}.`);
     if (text.length > LONGEST_CELL) throw refuse(`a cell holds at most ${LONGEST_CELL} characters`);
     if (row >= MOST_ROWS || column >= MOST_COLUMNS) throw refuse('the sheet is full');
-    if (this.#sharedFormulaOrigins.has(cellName(row, column))) throw refuse('other cells share its formula');
+    if (this.#sharedFormulaOrigins.size > 0 && this.#sharedFormulaOrigins.has(cellName(row, column)))
+      throw refuse('other cells share its formula');
     (this.rows[row] ??= [])[column] = text;
     this.formulas.get(column)?.delete(row);
     this.#written.set(row, (this.#written.get(row) ?? new Set()).add(column));
     this.writtenColumns.add(column);
   }
 
-  maskWritten(mask: Mask): void {
-    for (const [row, columns] of this.#written)
-      for (const column of columns) (this.rows[row] ??= [])[column] = mask(this.cell(row, column));
+  /** The sheet as it was, but for the written cells. They keep their style, and are text whatever they look like. */
+  toXml(mask: Mask): string {
+    const [xml, data] = [this.#xml, this.#data];
+    if (!data) throw new Error(`'${this.name}' is no worksheet`);
+    const rows = this.#places.map((place) => place && xml.slice(place.start, place.end));
+    for (const [row, columns] of this.#written) rows[row] = this.#printRow(row, columns, data.prefix, mask);
+    return withContent(xml, data, () => rows.join('')).replace(/<(?:\w+:)?dimension [^>]*\/>/, '');
   }
 
-  /** The sheet as it was, but for the written cells. They keep their style, and are text whatever they look like. */
-  toXml(): string {
-    const xml = this.#xml;
-    const rows: string[] = [];
-    let cells: (Element | undefined)[] = [];
-    let data: Element | undefined;
-    const printRow = (row: number, prefix: string, openingTag = `<${prefix}row r="${row + 1}">`) => {
-      const printed = cells.map((cell) => cell && xml.slice(cell.start, cell.end));
-      for (const column of this.#written.get(row) ?? []) {
-        const style = Number(cells[column]?.attributes.s ?? 0);
-        const text = `<${prefix}is><${prefix}t xml:space="preserve">${encodeText(this.cell(row, column))}</${prefix}t></${prefix}is>`;
-        printed[column] = `<${prefix}c r="${cellName(row, column)}" s="${style}" t="inlineStr">${text}</${prefix}c>`;
-      }
-      return `${openingTag.replace(/\sspans="[^"]*"|\/(?=>$)/g, '')}${printed.join('')}</${prefix}row>`;
-    };
-    walkSheet(xml, (element, row, column) => {
-      const { name, prefix, start, contentStart, end } = element;
-      if (name === 'c') cells[column] = element;
-      if (name === 'sheetData') data = element;
-      if (name !== 'row' || element.parent?.name !== 'sheetData') return;
-      rows[row] = this.#written.has(row)
-        ? printRow(row, prefix, xml.slice(start, contentStart))
-        : xml.slice(start, end);
-      cells = [];
-    });
-    if (!data) throw new Error(`'${this.name}' is no worksheet`);
-    for (const row of this.#written.keys()) rows[row] ??= printRow(row, data.prefix);
-    return withContent(xml, data, () => rows.join('')).replace(/<(?:\w+:)?dimension [^>]*\/>/, '');
+  #printRow(row: number, written: Set<number>, prefix: string, mask: Mask): string {
+    const place = this.#places[row];
+    const [printed, styles]: [string[], number[]] = [[], []];
+    for (let at = 0; place && at < place.cells.length; at += 4) {
+      const [column = 0, start, end, style = 0] = place.cells.slice(at, at + 4);
+      [printed[column], styles[column]] = [this.#xml.slice(start, end), style];
+    }
+    for (const column of written) {
+      const text = `<${prefix}is><${prefix}t xml:space="preserve">${encodeText(mask(this.cell(row, column)))}</${prefix}t></${prefix}is>`;
+      printed[column] =
+        `<${prefix}c r="${cellName(row, column)}" s="${styles[column] ?? 0}" t="inlineStr">${text}</${prefix}c>`;
+    }
+    const openingTag = place ? this.#xml.slice(place.start, place.contentStart) : `<${prefix}row r="${row + 1}">`;
+    return `${openingTag.replace(/\sspans="[^"]*"|\/(?=>$)/g, '')}${printed.join('')}</${prefix}row>`;
   }
 }

@@ -19,7 +19,6 @@ const EMPTY_SHEET =
  */
 export class Workbook {
   readonly formulas = new FormulaCheck((name) => this.sheet(name));
-  hasUnsavedChanges = false;
   readonly #name: string;
   readonly #parts: Map<string, Uint8Array>;
   readonly #reader: CellReader;
@@ -92,18 +91,12 @@ export class Workbook {
   write(sheet: Sheet, row: number, column: number, text: string): void {
     const isNewColumn = !sheet.writtenColumns.has(column);
     sheet.write(row, column, text);
-    this.formulas.noteWrite(isNewColumn);
-    this.hasUnsavedChanges = true;
+    this.formulas.noteWrite(sheet, column, isNewColumn);
   }
 
-  maskWritten(mask: Mask): void {
-    for (const { sheet } of this.#entries) sheet?.maskWritten(mask);
-    this.hasUnsavedChanges = true;
-  }
-
-  toZip(): Uint8Array {
+  toZip(mask: Mask): Uint8Array {
     for (const { part, sheet } of this.#entries)
-      if (sheet?.writtenColumns.size) this.#parts.set(part, strToU8(sheet.toXml()));
+      if (sheet?.writtenColumns.size) this.#parts.set(part, strToU8(sheet.toXml(mask)));
     // Excel must work out the formulas again, and would call the file damaged if its list of them named a written cell.
     this.#parts.delete('xl/calcChain.xml');
     for (const part of [TYPES, RELATIONS])
@@ -111,7 +104,7 @@ export class Workbook {
     this.#change(BOOK, (xml) =>
       xml.replace(/ fullCalcOnLoad="\w*"/, '').replace(/<(?:\w+:)?calcPr\b/, '$& fullCalcOnLoad="1"'),
     );
-    return zipSync(Object.fromEntries(this.#parts), { level: 3 });
+    return zipSync(Object.fromEntries(this.#parts), { level: 1 });
   }
 
   #text(part: string): string {

@@ -3,7 +3,6 @@ import { checkIndex, checkSpan, javaArray } from '../values/collections.ts';
 import { int, Methods, optional, rest, text, textOrNull } from '../values/methods.ts';
 import { concat, joinTexts } from '../values/text.ts';
 import { format } from './format.ts';
-
 import { reverseText } from './subscripts.ts';
 import { isNumberType, NUMBER_TYPES, parseNumber, readNumber } from './types.ts';
 

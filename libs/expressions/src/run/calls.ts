@@ -92,7 +92,7 @@ const FUNCTIONS = new Methods<null>((define) => {
 
 export function compileFunctionCall({ name, at, args }: NodeOf<'function'>, compiler: Compiler): Code {
   const isVariable = compiler.local(name) !== undefined || compiler.assignedNames.has(name);
-  if (!isVariable && !compiler.functionNames.has(name) && !FUNCTIONS.names().includes(name)) {
+  if (!isVariable && !compiler.functionNames.has(name) && !FUNCTIONS.has(name)) {
     compiler.refuse(`The function '${name}'`, at, name === 'sleep' ? "Use the control 'sleep'." : '');
   }
   const variable = isVariable ? compileName({ kind: 'name', at, name }, compiler) : undefined;

@@ -1,5 +1,5 @@
 import { nearest, suggest } from '@stride/protocol';
-import { Fault } from '../errors.ts';
+import { Fault, SERVER_OBJECTS } from '../errors.ts';
 import { classNamed } from '../library/classes.ts';
 import { JavaObject } from '../library/java-class.ts';
 import type { JavaClass } from '../library/java-class.ts';
@@ -42,8 +42,6 @@ function unknownVariable(run: Run, name: string): never {
     : `There is no variable '${name}'. ${hint}`;
   throw new Fault(problem, 'MissingPropertyException');
 }
-
-const SERVER_OBJECTS = new Set(['context', 'variables', 'resourceManager', 'controllerSettings']);
 
 class Binding extends JavaObject<Run> {
   constructor(run: Run) {
@@ -117,10 +115,9 @@ export function classAt(target: Node, compiler: Compiler): JavaClass | undefined
 }
 
 export function checkStaticMethod(javaClass: JavaClass, name: string, at: number, compiler: Compiler): void {
-  const names = javaClass.methods.names();
-  if (names.includes(name)) return;
+  if (javaClass.methods.has(name)) return;
   if (name === 'new') compiler.refuse(`new ${javaClass.typeName}()`, at);
-  const others = names.filter((other) => other !== 'new');
+  const others = javaClass.methods.names().filter((other) => other !== 'new');
   compiler.refuse(
     `${javaClass.typeName}.${name}()`,
     at,

@@ -48,6 +48,7 @@ export class JsonView extends HostObject {
   readonly #json: Container;
   readonly #read: (member: JsonValue) => Value;
   #contents: Value[] | Map<Value, Value> | undefined;
+  #text: string | undefined;
 
   constructor(json: Container, kind: 'output' | 'input') {
     super();
@@ -80,7 +81,7 @@ export class JsonView extends HostObject {
   }
 
   override toString(): string {
-    return JSON.stringify(this.#json);
+    return (this.#text ??= JSON.stringify(this.#json));
   }
 }
 
@@ -107,7 +108,7 @@ function wrongMember(json: Container, key: string | number, wanted: string): nev
   );
 }
 
-export const JSON_METHODS = new Methods<Container>((define) => {
+const JSON_METHODS = new Methods<Container>((define) => {
   const key = parameter((value) => (typeof value === 'string' || typeof value === 'number' ? value : undefined));
   define('getString', [key, optional(textOrNull)], (json, name, fallback) => {
     const member = memberOf(json, name);

@@ -22,7 +22,7 @@ interface Overload<Self> {
 
 /** The methods of one type. A call that fits no definition exactly is refused, never guessed at. */
 export class Methods<Self> {
-  static readonly #all: { names(): string[] }[] = [];
+  static readonly #all: { has(name: string): boolean }[] = [];
   readonly #defineAll: (define: Define<Self>) => void;
   #overloads: Map<string, Overload<Self>[]> | undefined;
 
@@ -33,7 +33,11 @@ export class Methods<Self> {
 
   /** Whether any type has a method of this name. */
   static isKnown(name: string): boolean {
-    return Methods.#all.some((methods) => methods.names().includes(name));
+    return Methods.#all.some((methods) => methods.has(name));
+  }
+
+  has(name: string): boolean {
+    return this.#table().has(name);
   }
 
   names(): string[] {

@@ -1,9 +1,8 @@
 import type { FieldsOf } from '@stride/automation-package';
-import { isNumeric, toText } from '@stride/expressions';
+import { Decimal, isNumeric, toText } from '@stride/expressions';
 import type { Value } from '@stride/expressions';
 import { compileJavaPattern, InputError } from '@stride/protocol';
 import type { JsonValue } from '@stride/protocol';
-import Big from 'big.js';
 import { describe } from '../variables/evaluate.ts';
 
 interface Operator {
@@ -40,17 +39,15 @@ function onNumber(relation: string, accepts: (order: number) => boolean): Operat
 
 /** As decimals, so that digits beyond a double's precision still count. */
 function compare(actual: JsonValue, expected: Value): number {
-  const written = typeof actual === 'string' ? actual : JSON.stringify(actual);
-  const decimal = (text: string, problem: string) => {
-    try {
-      return new Big(text.replace(/^\+/, ''));
-    } catch {
-      throw new InputError('NOT_A_NUMBER', problem);
-    }
-  };
-  const wanted = toText(expected);
-  return decimal(written, `The number ${wanted} is expected, but the output '${written}' is no number.`).cmp(
-    decimal(wanted, `The output is the number ${written}, but the expected '${wanted}' is no number.`),
+  const [written, wanted] = [typeof actual === 'string' ? actual : JSON.stringify(actual), toText(expected)];
+  if (written === wanted && typeof actual === 'number') return 0;
+  const [found, limit] = [Decimal.parse(written), Decimal.parse(wanted)];
+  if (found && limit) return found.compare(limit);
+  throw new InputError(
+    'NOT_A_NUMBER',
+    found
+      ? `The output is the number ${written}, but the expected '${wanted}' is no number.`
+      : `The number ${wanted} is expected, but the output '${written}' is no number.`,
   );
 }
 

@@ -13,7 +13,7 @@ import { computeInputs, computeTexts } from '../variables/evaluate.ts';
 import { declareFor } from '../variables/parameters.ts';
 import { shown } from '../variables/protected.ts';
 import { refusedCall } from './call-plan.ts';
-import { callComposite } from './composite.ts';
+import { callComposite, failWithKeyword } from './composite.ts';
 import type { Outcome } from './composite.ts';
 import { requestFor } from './keyword-request.ts';
 import { fillResultMap } from './result-map.ts';
@@ -35,7 +35,8 @@ export async function runCallKeyword(fields: Fields, step: Step, node: NodeOf<'c
 
   const { status, output, durationMs } = outcome;
   const record = { keyword: keyword.name, input, output, durationMs };
-  step.call = { step, status, record, shown: maskCall(record, execution.secrets) };
+  const masked = execution.secrets.isEmpty ? record : await maskCall(record, execution.secrets);
+  step.call = { step, status, record, shown: masked };
   step.context = { ...step.context, call: step.call };
   measureCall(record, step);
   if (output.payload) {
@@ -74,12 +75,9 @@ async function callAgent(keyword: AgentKeyword, input: JsonObject, fields: Field
     const output = { error: technicalError(describeError(error)), attachments: [] };
     answer = { output, durationMs: performance.now() - startMs };
   }
-  const { error } = answer.output;
-  if (!error) return { ...answer, status: 'PASSED' };
-  return {
-    ...answer,
-    status: step.fail(error.type === 'BUSINESS' ? 'FAILED' : 'TECHNICAL_ERROR', { message: error.msg }),
-  };
+  const { output, durationMs } = answer;
+  const { error } = output;
+  return { status: error ? failWithKeyword(step, error) : 'PASSED', output, durationMs };
 }
 
 /** An agent or a keyword may have timed the call itself, under the keyword's name. Then it is not counted twice. */

@@ -14,6 +14,10 @@ export interface Outcome {
   durationMs: number;
 }
 
+export function failWithKeyword(step: Step, { type, msg }: KeywordError): Status {
+  return step.fail(type === 'BUSINESS' ? 'FAILED' : 'TECHNICAL_ERROR', { message: msg });
+}
+
 /** Runs the keyword's plan inside the call, in the caller's thread and session. */
 export async function callComposite(keyword: CompositeKeyword, input: JsonObject, step: Step): Promise<Outcome> {
   const builder = new OutputBuilder();
@@ -24,7 +28,7 @@ export async function callComposite(keyword: CompositeKeyword, input: JsonObject
   let status = isFailure(ended) || ended === 'INTERRUPTED' ? ended : 'PASSED';
   let error: KeywordError | undefined = builder.error;
   if (error) {
-    status = step.fail(error.type === 'BUSINESS' ? 'FAILED' : 'TECHNICAL_ERROR', { message: error.msg });
+    status = failWithKeyword(step, error);
   } else if (isFailure(ended)) {
     // The failure itself is reported by the step that had it.
     error = { msg: `A step of '${keyword.name}' did not pass.`, type: ended === 'FAILED' ? 'BUSINESS' : 'TECHNICAL' };

@@ -1,3 +1,4 @@
+import { ENDLESS_LOOP } from '@stride/automation-package';
 import type { FieldsOf } from '@stride/automation-package';
 import { wholeNumberValue } from '@stride/expressions';
 import type { Value } from '@stride/expressions';
@@ -13,7 +14,7 @@ import { onThreads, withAutoThreads } from './threads.ts';
 
 export function runFor(fields: FieldsOf<'for'>, step: Step): Promise<Status> {
   const { start, end, inc } = fields;
-  if (inc === 0) throw new InputError('BAD_RANGE', "With 'inc: 0' the loop never reaches its end.");
+  if (inc === 0) throw new InputError('BAD_RANGE', ENDLESS_LOOP);
   let counter = start - inc;
   return runLoop(fields, step, () => {
     counter += inc;

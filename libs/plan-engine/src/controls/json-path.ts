@@ -5,6 +5,8 @@ import { query } from 'jsonpath-rfc9535';
 const QUOTED = String.raw`'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`;
 /** A bracket with all inside it, or a name after a dot. */
 const SEGMENT = new RegExp(String.raw`\[(?:${QUOTED}|\[[^\]]*\]|[^\]'"[])*\]|(\.\.?)([^.[*][^.[]*)`, 'g');
+const DOT_BEFORE_BRACKET = new RegExp(String.raw`(${QUOTED})|(?<!\.)\.(?=\[)`, 'g');
+const ALL_QUOTED = new RegExp(QUOTED, 'g');
 
 /**
  * Reads a JSONPath in the dialect of Jayway, which Step uses. A path that can match several values gives a list,
@@ -27,10 +29,10 @@ function select(payload: JsonObject, path: string, shown: string): JsonValue | u
     .replace(SEGMENT, (segment, dots?: string, name?: string) =>
       name ? `${dots === '..' ? dots : ''}[${JSON.stringify(name)}]` : segment,
     )
-    .replace(new RegExp(String.raw`(${QUOTED})|(?<!\.)\.(?=\[)`, 'g'), '$1');
+    .replace(DOT_BEFORE_BRACKET, '$1');
   try {
     const found = query(payload, standard);
-    return /\.\.|[*?:,]/.test(standard.replace(new RegExp(QUOTED, 'g'), '')) ? found : found[0];
+    return /\.\.|[*?:,]/.test(standard.replace(ALL_QUOTED, '')) ? found : found[0];
   } catch (cause) {
     throw new InputError('BAD_JSON_PATH', `'${shown}' is not a valid JSONPath: ${describeError(cause)}`, { cause });
   }

@@ -6,6 +6,8 @@ import type { Context } from '../step.ts';
 import { computeField } from '../variables/evaluate.ts';
 
 export const ROUTE_TO = 'route_to_';
+/** It steers Step's provisioning, and is no attribute of a token. */
+const STEP_ONLY = '$skip_auto_provisioning';
 /** Step's default. The tokens may be held by threads that wait for the lock, so the wait must end. */
 const MAX_WAIT_UNDER_LOCK_MS = 60_000;
 
@@ -19,8 +21,12 @@ export function requestFor(
   const properties = scope.asProperties();
 
   // The later overrides the earlier: the call, the session, the keyword's type, the keyword, and variables.
-  const { [AGENT_TYPE]: _, ...planned } = { ...ownRouting, ...session?.routing };
-  const { $skip_auto_provisioning: __, ...routing } = { ...planned, ...declared.routing };
+  const routing: Record<string, string> = {};
+  for (const source of [ownRouting, session?.routing, declared.routing]) {
+    const mayChooseType = source === declared.routing;
+    for (const name in source)
+      if (name !== STEP_ONLY && (mayChooseType || name !== AGENT_TYPE)) routing[name] = source[name] ?? '';
+  }
   for (const name in properties) {
     if (!name.startsWith(ROUTE_TO) || scope.get(name) === null) continue;
     routing[name.slice(ROUTE_TO.length)] = properties[name] ?? '';

@@ -1,6 +1,7 @@
 import type { Value } from '@stride/expressions';
 import { InputError, isObject } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
+import { loadDataSources } from '../run-data.ts';
 import type { Context } from '../step.ts';
 import { describe } from '../variables/evaluate.ts';
 import { unwrapped } from '../variables/protected.ts';
@@ -14,7 +15,7 @@ export async function fillResultMap(name: string, payload: JsonObject, { scope, 
     for (const [key, text] of cells) target.set(key, text);
     return;
   }
-  const { DataSet, Row } = await import('@stride/data-sources');
+  const { DataSet, Row } = await loadDataSources();
   if (target instanceof DataSet) {
     const lists = Object.values(payload).filter((value) => Array.isArray(value));
     const rows = [...lists.flat().flatMap((item) => (isObject(item) ? cellsOf(item) : [])), cells];

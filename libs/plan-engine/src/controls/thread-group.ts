@@ -1,3 +1,4 @@
+import { ENDLESS_GROUP, NO_USERS } from '@stride/automation-package';
 import type { FieldsOf } from '@stride/automation-package';
 import { worst } from '../status.ts';
 import type { Status } from '../status.ts';
@@ -14,12 +15,8 @@ export async function runThreadGroup(computed: FieldsOf<'threadGroup'>, step: St
   const fields = { ...computed };
   const { pack, iterations, maxDuration, startOffset, pacing, rampup = pacing, userItem } = fields;
   const { threads: users, context: outer } = withAutoThreads(step.context, fields.users);
-  if (users < 1 || pack < 1) return step.fail('TECHNICAL_ERROR', { message: "'users' and 'pack' must be at least 1." });
-  if (iterations === 0 && maxDuration === 0) {
-    return step.fail('TECHNICAL_ERROR', {
-      message: "With 'iterations: 0' a 'maxDuration' is needed, or it never ends.",
-    });
-  }
+  if (users < 1 || pack < 1) return step.fail('TECHNICAL_ERROR', { message: NO_USERS });
+  if (iterations === 0 && maxDuration === 0) return step.fail('TECHNICAL_ERROR', { message: ENDLESS_GROUP });
 
   let status: Status = 'NORUN';
   let count = 0n;

@@ -35,7 +35,7 @@ class Bindings implements Variables {
   }
 
   names(): string[] {
-    return [...this.#context.scope.all().keys()].filter((name) => this.has(name));
+    return [...this.#context.scope.names()].filter((name) => this.has(name));
   }
 
   #find(name: string): Value | undefined {
@@ -136,12 +136,17 @@ export function computeField({ key, field, formula }: Computed, context: Context
 
 /** Keyword inputs, and what follows their rules. */
 export function computeInputs(templates: Templates, context: Context, isTrusted = false): JsonObject {
-  const fill = (template: Template): JsonValue => {
-    if (typeof template !== 'object' || template === null) return template;
-    if (template instanceof Formula) return toInput(evaluate(template, context, isTrusted));
-    return Array.isArray(template) ? template.map(fill) : computeInputs(template, context, isTrusted);
-  };
-  return Object.fromEntries(Object.entries(templates).map(([name, template]) => [name, fill(template)]));
+  // A copy has every key as its own, so that even one named __proto__ is then plainly assigned.
+  const inputs: JsonObject = { ...(templates as object) };
+  for (const name in templates) inputs[name] = fill(templates[name] ?? null, context, isTrusted);
+  return inputs;
+}
+
+function fill(template: Template, context: Context, isTrusted: boolean): JsonValue {
+  if (typeof template !== 'object' || template === null) return template;
+  if (template instanceof Formula) return toInput(evaluate(template, context, isTrusted));
+  if (Array.isArray(template)) return template.map((item) => fill(item, context, isTrusted));
+  return computeInputs(template, context, isTrusted);
 }
 
 /** Routing criteria, or the attributes of a keyword or plan. */

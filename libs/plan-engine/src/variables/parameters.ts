@@ -1,4 +1,4 @@
-import type { Formula, Keyword, Parameter } from '@stride/automation-package';
+import type { AutomationPackage, Formula, Keyword, Parameter } from '@stride/automation-package';
 import { toText } from '@stride/expressions';
 import type { Value } from '@stride/expressions';
 import { describeError, errorCode, InputError } from '@stride/protocol';
@@ -8,6 +8,20 @@ import type { Scope } from './scope.ts';
 
 export interface ResolvedParameter extends Pick<Parameter, 'key' | 'scope'> {
   value: Value;
+}
+
+/** By the keyword or application that sees them. */
+export type ScopedParameters = Map<string, ResolvedParameter[]>;
+
+const SECRET_NAME = /(pass(word|wd|phrase)|pwd|secret|token|api[-_.]?key)$/i;
+/** Such a value is a switch, as in `useToken=true`. */
+const PLAIN_VALUE = /^(.{0,3}|true|false|none)$/i;
+
+/** Masks the execution parameters that the package declares as protected, or whose name says that they are secrets. */
+export function protectGiven({ parameters, secrets }: AutomationPackage, given: ReadonlyMap<string, string>): void {
+  const declared = new Set(parameters.filter(({ isProtected }) => isProtected).map(({ key }) => key));
+  for (const [name, value] of given)
+    if (declared.has(name) || (SECRET_NAME.test(name) && !PLAIN_VALUE.test(value))) secrets.addParameter(name, value);
 }
 
 /** For each key, the active candidate of the highest priority, and of those the first. Throws if one has no value. */
@@ -37,7 +51,8 @@ export function resolveParameters(
     return value === null ? '' : toText(value);
   };
   const valueOf = (parameter: Parameter): string => {
-    const { value } = parameter;
+    // A protected one without a value is a place for a secret that is kept out of the package.
+    const value = parameter.value || (parameter.isProtected && given.get(parameter.key)) || '';
     const text = values.get(parameter) ?? (typeof value === 'string' ? value : compute(parameter, value));
     values.set(parameter, text);
     return text;
@@ -77,11 +92,23 @@ function named({ key, position }: Parameter): string {
   return `The parameter '${key}' (${position.file}:${position.line})`;
 }
 
+export function addScoped(scoped: ScopedParameters, entity: string, parameter: ResolvedParameter): void {
+  if (!scoped.get(entity)?.push(parameter)) scoped.set(entity, [parameter]);
+}
+
 /** Declares those whose scope is this keyword or its application. */
-export function declareFor({ name, attributes }: Keyword, parameters: ResolvedParameter[], into: Scope): void {
-  const { application } = attributes;
-  for (const { key, value, scope } of parameters) {
-    const entities = scope?.kind === 'APPLICATION' ? [application] : [name, application && `${application}.${name}`];
-    if (scope && entities.includes(scope.entity)) into.declareReadOnly(key, value);
-  }
+export function declareFor(
+  { name, attributes: { application } }: Keyword,
+  scoped: ScopedParameters,
+  into: Scope,
+): void {
+  if (scoped.size === 0) return;
+  const declare = (kind: 'APPLICATION' | 'FUNCTION', entity: string) => {
+    for (const { key, value, scope } of scoped.get(entity) ?? [])
+      if (scope?.kind === kind) into.declareReadOnly(key, value);
+  };
+  declare('FUNCTION', name);
+  if (!application) return;
+  declare('FUNCTION', `${application}.${name}`);
+  declare('APPLICATION', application);
 }

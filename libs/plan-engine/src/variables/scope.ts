@@ -32,30 +32,29 @@ export class Scope {
 
   /** Changes the nearest variable of that name. False if there is none, or if it is read-only. */
   update(name: string, value: Value): boolean {
-    const owner = this.#chain().find((scope) => scope.#variables?.has(name));
-    if (!owner || owner.#readOnly?.has(name)) return false;
-    owner.declare(name, value);
+    if (!this.#variables?.has(name)) return this.#parent?.update(name, value) ?? false;
+    if (this.#readOnly?.has(name)) return false;
+    this.#variables.set(name, value);
     return true;
   }
 
-  /** Every visible variable. */
-  all(): Map<string, Value> {
-    const all = new Map<string, Value>();
-    for (const scope of this.#chain().reverse()) scope.#variables?.forEach((value, name) => all.set(name, value));
-    return all;
+  /** Those of every visible variable. */
+  names(): Set<string> {
+    const names = new Set<string>();
+    this.#visit((_, name) => names.add(name));
+    return names;
   }
 
   /** Every visible variable as text, as keywords get them: protected ones in clear. */
   asProperties(): Record<string, string> {
     const properties: Record<string, string> = {};
-    for (const [name, value] of this.all()) properties[name] = value === null ? '' : toText(unwrapped(value));
+    this.#visit((value, name) => (properties[name] = value === null ? '' : toText(unwrapped(value))));
     return properties;
   }
 
-  /** The scopes that hold anything, from this one outwards. */
-  #chain(): Scope[] {
-    const chain: Scope[] = this.#variables ? [this] : [];
-    for (let scope = this.#parent; scope; scope = scope.#parent) if (scope.#variables) chain.push(scope);
-    return chain;
+  /** From the root inwards, so that a variable comes after those that it hides. */
+  #visit(visit: (value: Value, name: string) => unknown): void {
+    if (this.#parent) this.#parent.#visit(visit);
+    this.#variables?.forEach(visit);
   }
 }

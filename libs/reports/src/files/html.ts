@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { attachmentsOf } from '../plan-report.ts';
 import type { PageData, PlanReport } from '../plan-report.ts';
 import type { Making, OpenAttachment, ReportFile } from './report-file.ts';
@@ -9,12 +10,19 @@ const MAX_ATTACHED_BYTES = 25 * 2 ** 20;
 /** Of that, for the calls of load plans that are no listed failure. They are many, and much alike. */
 const MAX_LOAD_BYTES = 2 * 2 ** 20;
 
+/** A smaller report stays plain in the page, where a search of the file finds its text. */
+const PACKED_FROM = 2 ** 20;
+
 /** One page that needs nothing else. Its policy lets it run its own script, and load nothing. */
 export async function htmlFile(plans: PlanReport[], { stamp, open, linkOf }: Making): Promise<ReportFile> {
   const [script, style] = [await asset('report-page.js'), await asset('report-page.css')];
   const { blocks, attached } = await embed(plans, open);
   const links = linkOf && Object.fromEntries(plans.map(({ id }) => [id, linkOf(id)]));
-  const data = JSON.stringify({ plans, attached, links } satisfies PageData).replaceAll('<', '\\u003c');
+  const json = JSON.stringify({ plans, attached, links } satisfies PageData);
+  const [type, data] =
+    json.length < PACKED_FROM
+      ? ['application/json', json.replaceAll('<', '\\u003c')]
+      : ['application/gzip', gzipSync(json, { level: 3 }).toString('base64')];
   const policy = `default-src 'none'; script-src '${hashOf(script)}'; style-src '${hashOf(style)}'; img-src data: blob:; media-src blob:; base-uri 'none'; form-action 'none'`;
   const content = `<!doctype html>
 <html lang="en">
@@ -29,7 +37,7 @@ export async function htmlFile(plans: PlanReport[], { stamp, open, linkOf }: Mak
 <body>
 <div id="app"></div>
 <noscript>This report needs JavaScript. If a CI server shows it and blocks scripts, download the file and open it.</noscript>
-<script type="application/json" id="report">${data}</script>
+<script type="${type}" id="report">${data}</script>
 ${blocks.map((block, index) => `<script type="text/plain" id="attached-${index}">${block}</script>\n`).join('')}<script>${script}</script>
 </body>
 </html>

@@ -1,23 +1,17 @@
 import { hostname } from 'node:os';
 import path from 'node:path';
 import { plainName } from '@stride/file-transfer';
-import { STATUSES } from '@stride/plan-engine';
+import { portableName } from '@stride/plan-engine';
 import { LOGS } from '@stride/protocol';
 import colors from 'picocolors';
 import xml from 'xmlbuilder';
-import { nodesOf } from '../plan-report.ts';
-import type { FailureSample, PlanReport, ReportNode, Status } from '../plan-report.ts';
+import type { FailureSample, PlanReport } from '../plan-report.ts';
 import { formatFailure } from '../terminal/failure-details.ts';
 import { plain } from '../terminal/terminal.ts';
+import { casesOf, isBad, OUTCOMES } from './junit-cases.ts';
+import type { TestCase } from './junit-cases.ts';
 import { localTime } from './report-file.ts';
 import type { Making, ReportFile } from './report-file.ts';
-
-interface TestCase {
-  node: ReportNode;
-  status: Status;
-  durationMs: number;
-  failures: FailureSample[];
-}
 
 export interface JunitMaking extends Making {
   /** The report folder as the reader of the report will reach it. Undefined leaves attachments out. */
@@ -26,15 +20,6 @@ export interface JunitMaking extends Making {
 
 const MAX_ERRORS_PER_CASE = 10;
 const NO_COLORS = colors.createColors(false);
-const OUTCOMES = {
-  TECHNICAL_ERROR: 'errors',
-  // A test that was cut short has not passed.
-  INTERRUPTED: 'errors',
-  FAILED: 'failures',
-  PASSED: 'passed',
-  SKIPPED: 'skipped',
-  NORUN: 'skipped',
-} as const;
 
 /** The XML, and then the attachments of its failures and the uploads of its runs. */
 export function junitFiles(plans: PlanReport[], making: JunitMaking): ReportFile[] {
@@ -67,7 +52,7 @@ export function junitFiles(plans: PlanReport[], making: JunitMaking): ReportFile
     for (const one of cases) {
       const element = suite.ele('testcase', {
         classname: name,
-        name: plain(one.node.label),
+        name: plain(one.name),
         time: seconds(one.durationMs),
       });
       addOutcome(element, one);
@@ -86,34 +71,13 @@ export function junitFiles(plans: PlanReport[], making: JunitMaking): ReportFile
   return [{ path: `${stamp}-junit/${stamp}-junit.xml`, content: `${document.end({ pretty: true })}\n` }, ...files];
 }
 
-function casesOf(plan: PlanReport): TestCase[] {
-  const { root, status, durationMs, failures } = plan;
-  if (root.control !== 'testSet') return [{ node: root, status, durationMs, failures }];
-  const caseOf = new Map<number, TestCase>();
-  const cases = root.children.map((node) => {
-    const worst = STATUSES.find((one) => node.byStatus[one]) ?? 'NORUN';
-    const one: TestCase = { node, status: worst, durationMs: node.totalMs, failures: [] };
-    for (const { id } of nodesOf(node)) caseOf.set(id, one);
-    return one;
-  });
-  const own: TestCase = { node: root, status, durationMs: 0, failures: [] };
-  for (const failure of failures) (caseOf.get(failure.nodeId) ?? own).failures.push(failure);
-  // A set can fail where none of its cases does, and the report must not look as if it had passed.
-  const isUnexplained = isBad(own) && !cases.some(isBad);
-  return own.failures.length > 0 || isUnexplained || cases.length === 0 ? [...cases, own] : cases;
-}
-
-function isBad({ status }: TestCase): boolean {
-  return OUTCOMES[status] === 'errors' || OUTCOMES[status] === 'failures';
-}
-
 function addOutcome(element: xml.XMLElement, one: TestCase): void {
   if (OUTCOMES[one.status] === 'skipped') element.ele('skipped');
   if (!isBad(one)) return;
   const listed = one.failures.slice(0, MAX_ERRORS_PER_CASE);
   const tag = one.status === 'FAILED' ? 'failure' : 'error';
   const add = (failures: FailureSample[]) => {
-    const message = plain(failures.map((failure) => failure.message).join('; ')) || `It ended as ${one.status}.`;
+    const message = plain(failures.map((failure) => failure.message.trim()).join('; ')) || `It ended as ${one.status}.`;
     const details = failures.map((failure) => formatFailure(failure, NO_COLORS).join('\n'));
     element.ele(tag, { message, type: one.status }).txt(details.join('\n\n'));
   };
@@ -122,11 +86,11 @@ function addOutcome(element: xml.XMLElement, one: TestCase): void {
 }
 
 function filesOf(executionId: string, one: TestCase, { stamp, open }: Making): ReportFile[] {
-  const folder = `${stamp}-junit/attachments/${executionId}-${one.node.id}`;
+  const folder = `${stamp}-junit/attachments/${executionId}-${one.id}`;
   const files = new Map<string, ReportFile>();
   const add = (given: string, content: ReportFile['content'] | undefined) => {
     if (!content) return;
-    const plainly = plainName(given).slice(-100).replace(/^\.*$/, 'attachment');
+    const plainly = portableName(plainName(given).slice(-100).replace(/^\.*$/, 'attachment'));
     let name = plainly;
     for (let turn = 2; files.has(name.toLowerCase()); turn++) name = `${turn}-${plainly}`;
     files.set(name.toLowerCase(), { path: `${folder}/${name}`, content });

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { portableName } from '@stride/plan-engine';
 import type { AttachmentRef } from '../plan-report.ts';
 
 export type ReportType = 'junit' | 'aggregated' | 'json' | 'html';
@@ -36,7 +37,7 @@ export function newStamp(): string {
 export function planFileNames(): (planName: string) => string {
   const seen = new Map<string, number>();
   return (planName) => {
-    const name = planName.replace(/[^\w.]+|^\.*$/g, '_').slice(0, 150);
+    const name = portableName(planName.replace(/[^\w.]+|^\.*$/g, '_').slice(0, 150));
     const earlier = seen.get(name.toLowerCase()) ?? 0;
     seen.set(name.toLowerCase(), earlier + 1);
     return earlier ? `${name}-${earlier + 1}` : name;

@@ -1,13 +1,24 @@
 import fs from 'node:fs';
 import type { PlanNode } from '@stride/automation-package';
 import { isFailure } from '@stride/plan-engine';
-import type { CallRecord, Failure, Measurement, PlanEvent, StepEnded, StepStarted } from '@stride/plan-engine';
+import type {
+  CallRecord,
+  Failure,
+  FileWritten,
+  Measurement,
+  PlanEvent,
+  StepEnded,
+  StepStarted,
+} from '@stride/plan-engine';
 import { readLogs } from '@stride/protocol';
 import { failureOfPlan, REPORT_VERSION } from '../plan-report.ts';
-import type { AttachmentRef, CallSample, FailureSample, PlanProgress, PlanReport, StepSample } from '../plan-report.ts';
+import type { AttachmentRef, CaseRun, FailureSample, PlanProgress, PlanReport, StepSample } from '../plan-report.ts';
 import { Attempt } from './attempt.ts';
 import { FailureList } from './failure-list.ts';
 import { LoadFigures } from './load-figures.ts';
+import { MAX_METRICS, MetricTotals } from './metric-totals.ts';
+import { isLoopedCase, lineOf, nameOf } from './open-step.ts';
+import type { OpenStep } from './open-step.ts';
 import { attachmentFile, isLog, Sampler } from './sampler.ts';
 import type { SaveAttachment } from './sampler.ts';
 import { Tally } from './tally.ts';
@@ -18,18 +29,8 @@ export interface SummaryOptions {
   id: string;
   /** Gets the content of each attachment that the report will name. */
   saveAttachment?: SaveAttachment | undefined;
-  /** Copies a file that the plan has written, before that is removed. */
-  saveFile?: (file: string, source: string) => void;
-}
-
-interface OpenStep {
-  started: StepStarted;
-  parent: OpenStep | undefined;
-  tally: Tally;
-  /** The innermost that it is, or is in. */
-  attempt: Attempt | undefined;
-  /** Its call, once something has kept it. */
-  call: CallSample | undefined;
+  /** Copies a file that the plan has written, before that is removed. A later copy replaces an earlier one. */
+  saveFile?: (file: string, source: string, of: { planName: string; name: string }) => void;
 }
 
 /** For each node, and separately for runs that pass and that do not. */
@@ -40,18 +41,22 @@ const CALLS_WITH_FILES = 1_000;
 const SLOWER = 1.25;
 /** In characters, once for samples and once for failures. */
 const ROOM = 4_000_000;
+const MAX_CASES = 20_000;
+const MAX_CASE_TEXT = 400;
 const MAX_WARNINGS = 100;
 const MAX_MESSAGE = 8_192;
 
 /** Folds the events of one plan into its report, in bounded memory. */
 export class PlanSummary {
-  readonly #id: string;
   readonly #root: Tally;
   readonly #open = new Map<number, OpenStep>();
   readonly #calling = new Set<Tally>();
   readonly #failures = new FailureList({ isFinal: true });
   readonly #files: AttachmentRef[] = [];
-  readonly #saveFile: SummaryOptions['saveFile'];
+  readonly #dataFiles = new Map<string, number>();
+  readonly #cases: CaseRun[] = [];
+  readonly #metrics = new MetricTotals();
+  readonly #options: SummaryOptions;
   readonly #warnings = new Set<string>();
   readonly #startedAtMs = Date.now();
   readonly #startMs = performance.now();
@@ -61,9 +66,8 @@ export class PlanSummary {
   #calls = 0;
   #callsWithFiles = 0;
 
-  constructor(root: PlanNode, { id, saveAttachment, saveFile }: SummaryOptions) {
-    this.#id = id;
-    this.#saveFile = saveFile;
+  constructor(root: PlanNode, options: SummaryOptions) {
+    const { saveAttachment } = (this.#options = options);
     this.#root = new Tally(root);
     this.#ofSteps = new Sampler(ROOM, saveAttachment);
     this.#ofFailures = new Sampler(ROOM, saveAttachment);
@@ -88,11 +92,17 @@ export class PlanSummary {
     this.#figures.add(measurement);
   }
 
+  /** For a sample of a live metric, as a keyword sends it. */
+  metric(sample: Record<string, unknown>): void {
+    if (!this.#metrics.add(sample))
+      this.warn(`Reports have only the first ${MAX_METRICS} metrics. Each set of labels is one.`);
+  }
+
   /** Returns the call that the event ended, if it ended one. */
   add(event: PlanEvent): CallRecord | undefined {
     if (event.type === 'end') return this.#end(event);
     if (event.type === 'start') this.#start(event);
-    else if (event.type === 'file') this.#addFile(event.name, event.path);
+    else if (event.type === 'file') this.#addFile(event);
     else this.warn(event.message);
     return undefined;
   }
@@ -103,7 +113,7 @@ export class PlanSummary {
     const root = this.#root.report();
     return {
       version: REPORT_VERSION,
-      id: this.#id,
+      id: this.#options.id,
       status,
       startedAtMs: this.#startedAtMs,
       durationMs,
@@ -113,6 +123,8 @@ export class PlanSummary {
       unlistedFailures: this.#failures.unlisted,
       warnings: [...this.#warnings],
       ...this.#figures.report(durationMs),
+      metrics: this.#metrics.report(),
+      cases: this.#cases.length > 0 ? [...this.#cases] : undefined,
       files: [...this.#files],
     };
   }
@@ -122,7 +134,8 @@ export class PlanSummary {
     const parent = this.#open.get(started.parentStep);
     const tally = !parent ? this.#root : kind === 'node' ? parent.tally.child(node) : parent.tally;
     const attempt = kind === 'attempt' ? new Attempt() : parent?.attempt;
-    this.#open.set(started.step, { started, parent, tally, attempt, call: undefined });
+    const loopedCase = isLoopedCase(started, parent) ? { step: started.step } : parent?.loopedCase;
+    this.#open.set(started.step, { started, parent, tally, attempt, loopedCase, call: undefined });
     if (kind === 'thread') this.#figures.changeUsers(1);
     if (kind !== 'node') return;
     tally.name = started.name;
@@ -139,6 +152,7 @@ export class PlanSummary {
     if (started.kind === 'thread') this.#figures.changeUsers(-1);
     if (started.kind === 'attempt') this.#endAttempt(step, event);
     if (started.kind !== 'node') return undefined;
+    if (step.loopedCase?.step === event.step) this.#addCase(step, event);
 
     const call = started.node.control === 'callKeyword' ? event.call : undefined;
     const { durationMs } = call ?? event;
@@ -154,10 +168,25 @@ export class PlanSummary {
     return call;
   }
 
-  #addFile(name: string, path: string): void {
-    const file = attachmentFile(0, this.#files.length, name);
-    this.#saveFile?.(file, path);
-    this.#files.push({ name, file, bytes: fs.statSync(path).size, isWritten: true });
+  #addFile({ name, path, isData }: FileWritten): void {
+    const index = (isData ? this.#dataFiles.get(name) : undefined) ?? this.#files.length;
+    if (isData) this.#dataFiles.set(name, index);
+    const file = attachmentFile(0, index, name);
+    this.#options.saveFile?.(file, path, { planName: this.#root.name, name });
+    this.#files[index] = { name, file, bytes: fs.statSync(path).size, isWritten: true };
+  }
+
+  #addCase(step: OpenStep, { status, durationMs }: StepEnded): void {
+    if (this.#cases.length >= MAX_CASES) return;
+    const place = lineOf(step).map((one) => clip(nameOf(one), MAX_CASE_TEXT));
+    const error = status === 'PASSED' ? undefined : step.loopedCase?.error;
+    this.#cases.push({
+      nodeId: step.tally.id,
+      place,
+      status,
+      durationMs: round(durationMs),
+      error: error && clip(error, MAX_CASE_TEXT),
+    });
   }
 
   #endAttempt({ attempt, parent }: OpenStep, { superseded }: StepEnded): void {
@@ -201,7 +230,10 @@ export class PlanSummary {
     const { tally } = step;
     const message = clip(failure.message, MAX_MESSAGE);
     const sampler = this.#ofFailures;
+    if (step.loopedCase) step.loopedCase.error = message;
     const describe = (): Omit<FailureSample, 'count'> => {
+      if (!this.#options.saveAttachment && call?.output.attachments.some((one) => !isLog(one)))
+        this.warn('The attachments of failures are not saved. To keep them, add --reportType=html.');
       const line = lineOf(step);
       const caller = line.findLast(({ started }) => started.node.control === 'callKeyword');
       return {
@@ -218,15 +250,4 @@ export class PlanSummary {
     };
     (step.attempt?.failures ?? this.#failures).add({ nodeId: tally.id, message, count: 1, describe });
   }
-}
-
-/** The steps from the root down to this one. */
-function lineOf(step: OpenStep): OpenStep[] {
-  const line: OpenStep[] = [];
-  for (let at: OpenStep | undefined = step; at; at = at.parent) line.push(at);
-  return line.reverse();
-}
-
-function nameOf({ started }: OpenStep): string {
-  return started.name;
 }

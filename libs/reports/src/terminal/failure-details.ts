@@ -1,4 +1,4 @@
-import { jsonText } from '../plan-report.ts';
+import { framesOf, jsonText } from '../plan-report.ts';
 import type { CallSample, FailureSample } from '../plan-report.ts';
 import { paintStatus } from './format.ts';
 import { oneLine, plain } from './terminal.ts';
@@ -18,7 +18,7 @@ export function formatFailure(failure: FailureSample, colors: Colors): string[] 
     ['expected', expected],
     ['actual', actual],
     ['stack', stack],
-    ...(call ? rowsOfCall(call) : []),
+    ...(call ? rowsOfCall(call, message) : []),
   ];
   const formatRow = ([label, text]: Row) =>
     (text ? shorten(plain(text).trimEnd().split('\n')) : []).map((line, index) => {
@@ -33,12 +33,15 @@ export function formatFailure(failure: FailureSample, colors: Colors): string[] 
 
 type Row = [label: string, text: string | undefined];
 
-function rowsOfCall({ keyword, input, output, stack, install, printed, attachments }: CallSample): Row[] {
+function rowsOfCall(
+  { keyword, input, output, stack, install, printed, attachments }: CallSample,
+  error: string,
+): Row[] {
   return [
     ['keyword', keyword],
     ['input', jsonText(input)],
     ['output', output && jsonText(output)],
-    ['stack', stack],
+    ['stack', framesOf(stack, error)],
     ['npm', install],
     ['printed', printed],
     ['attached', attachments.map(({ name }) => name).join(', ')],

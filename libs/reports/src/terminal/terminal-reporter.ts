@@ -5,7 +5,7 @@ import { count, formatDuration } from '../numbers.ts';
 import type { FailureSample, PlanProgress, PlanReport } from '../plan-report.ts';
 import { formatFailure } from './failure-details.ts';
 import { paintStatus } from './format.ts';
-import { formatMeasurements } from './measurement-table.ts';
+import { formatMeasurements, formatMetrics } from './measurement-table.ts';
 import { formatPlanTree } from './plan-tree.ts';
 import { oneLine } from './terminal.ts';
 import type { Terminal } from './terminal.ts';
@@ -50,7 +50,7 @@ export class TerminalReporter {
   }
 
   endPlan(report: PlanReport): void {
-    const { status, durationMs, calls, root, warnings, measurements, timeline } = report;
+    const { status, durationMs, calls, root, warnings, measurements, metrics, timeline } = report;
     const { failures, unlistedFailures } = shortlist(report);
     const terminal = this.#terminal;
     const { colors } = terminal;
@@ -66,6 +66,7 @@ export class TerminalReporter {
       ...failures.flatMap((failure) => ['', ...formatFailure(failure, colors)]),
       ...(unlistedFailures > 0 ? ['', `  ... and ${count(unlistedFailures, 'more failure')}.`] : []),
       ...(timeline && measurements.length > 0 ? ['', ...formatMeasurements(measurements, colors)] : []),
+      ...(metrics ? ['', ...formatMetrics(metrics, colors)] : []),
       ...(status === 'SKIPPED' || status === 'NORUN' ? ['', '  Nothing in this plan ran.'] : []),
     ];
     terminal.print(lines.join('\n'), '');

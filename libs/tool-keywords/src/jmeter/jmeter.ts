@@ -13,7 +13,7 @@ export const jmeter: Tool = {
     paths: /(?<!"HTTPSampler\.path")>((?:\.\.?\/[^<\n]*)|[^<>\n]*\.jmx)</g,
     included: /\.jmx$/,
   },
-  settings: {},
+  settings: () => ({}),
   locate({ JMETER_HOME, JAVA_HOME, PATH }) {
     const bin = JMETER_HOME ? path.resolve(JMETER_HOME, 'bin') : undefined;
     const launcher = findProgram('jmeter', bin ?? PATH);

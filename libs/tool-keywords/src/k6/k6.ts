@@ -12,7 +12,7 @@ export const k6: Tool = {
     included: /\.[cm]?[jt]s$/,
   },
   // Each is the option of `k6 run` of the same name.
-  settings: { vus: wholeNumber(1).optional(), iterations: wholeNumber(1).optional() },
+  settings: () => ({ vus: wholeNumber(1).optional(), iterations: wholeNumber(1).optional() }),
   locate(env) {
     const program = findProgram('k6', env.PATH);
     return program === undefined ? undefined : [program];

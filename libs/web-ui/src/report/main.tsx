@@ -1,9 +1,8 @@
-import type { PageData } from '@stride/reports';
 import { render } from 'preact';
 import { restoreTheme } from '../parts/theme.tsx';
 import '../styles/index.css';
+import { readPageData } from './embedded.ts';
 import { ReportPage } from './report-page.tsx';
 
-const data: PageData = JSON.parse(document.getElementById('report')?.textContent ?? '');
 restoreTheme();
-render(<ReportPage data={data} />, document.getElementById('app') ?? document.body);
+void readPageData().then((data) => render(<ReportPage data={data} />, document.getElementById('app') ?? document.body));

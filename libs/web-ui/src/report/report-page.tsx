@@ -5,9 +5,9 @@ import { Card, Figures, Heading, PAGE_SIZE, Pager, Shell, skipOf, Table } from '
 import { linkTo, useRoute, useTitle } from '../parts/route.ts';
 import type { Route } from '../parts/route.ts';
 import { LOOKS, StatusBadge, WORST_FIRST } from '../parts/status.tsx';
-import type { ReadFile } from '../run/attachment.tsx';
 import { Failure, FAILURES_PER_PAGE } from '../run/failures.tsx';
 import { RunView } from '../run/run-view.tsx';
+import { readerOf } from './embedded.ts';
 
 interface Props {
   data: PageData;
@@ -126,16 +126,4 @@ function Overview({ data, route }: Props) {
       </Card>
     </>
   );
-}
-
-/** An attachment lies in the page as base64, and is decoded when it is shown. */
-function readerOf({ attached }: PageData, executionId: string): ReadFile {
-  return async ({ file }, from) => {
-    const block = document.getElementById(attached[`${executionId}/${file}`] ?? '');
-    if (!block) throw new Error('The report had no room for this file. --reportType=json saves every attachment.');
-    const text = atob(block.textContent);
-    const bytes = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-    return new Blob([bytes.subarray(from)]);
-  };
 }

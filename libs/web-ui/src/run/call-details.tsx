@@ -1,3 +1,4 @@
+import { framesOf } from '@stride/reports';
 import type { CallSample } from '@stride/reports';
 import { withoutColors } from '../parts/format.ts';
 import { Attachment } from './attachment.tsx';
@@ -16,14 +17,14 @@ export function TextBlock({ label, text, isWide }: { label: string; text: string
   );
 }
 
-/** What a keyword got, gave, printed and attached. */
-export function CallDetails({ call, read }: { call: CallSample; read: ReadFile }) {
+/** What a keyword got, gave, printed and attached. `error` is shown above it. */
+export function CallDetails({ call, error, read }: { call: CallSample; error: string | undefined; read: ReadFile }) {
   const { input, output, stack, install, printed, attachments } = call;
   return (
     <>
       <TextBlock label="Input" text={indented(input)} />
       <TextBlock label="Output" text={indented(output)} />
-      <TextBlock label="Stack" text={stack} isWide />
+      <TextBlock label="Stack" text={framesOf(stack, error)} isWide />
       <TextBlock label="Install" text={install} isWide />
       <TextBlock label="Printed" text={printed} isWide />
       {attachments.length > 0 && (

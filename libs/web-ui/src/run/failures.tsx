@@ -38,7 +38,7 @@ export function Failure({ failure, read, link, isOpen }: Props) {
           <TextBlock label="Expected" text={expected} />
           <TextBlock label="Actual" text={actual} />
           <TextBlock label="Stack" text={stack} isWide />
-          {call && <CallDetails call={call} read={read} />}
+          {call && <CallDetails call={call} error={failure.message} read={read} />}
           <p class="wide muted">
             {[call && `Keyword ${call.keyword}`, at, count > 1 && `The first of ${formatNumber(count)}`]
               .filter(Boolean)

@@ -1,5 +1,5 @@
-import { formatDuration, formatRate, formatShare } from '@stride/reports';
-import type { LiveReport, Series, Timeline } from '@stride/reports';
+import { formatDuration, formatMetric, formatRate, formatShare, METRIC_COLUMNS } from '@stride/reports';
+import type { LiveReport, MetricSummary, Series, Timeline } from '@stride/reports';
 import { Chart } from '../parts/chart.tsx';
 import { formatNumber } from '../parts/format.ts';
 import { Card, Empty, Table } from '../parts/layout.tsx';
@@ -11,8 +11,8 @@ const TYPE_TAGS = { keyword: '', custom: 'custom', testcase: 'test case' };
 
 /** The measurements in total, and for a load plan over time. */
 export function Performance({ report, route }: { report: LiveReport; route: Route }) {
-  const { timeline, measurements, durationMs } = report;
-  if (measurements.length === 0)
+  const { timeline, measurements, metrics, durationMs } = report;
+  if (measurements.length === 0 && !metrics)
     return (
       <Empty title="No measurements">
         Each keyword call gives one, and so does a step with <code>instrumentNode</code>.
@@ -64,7 +64,28 @@ export function Performance({ report, route }: { report: LiveReport; route: Rout
           ))}
         </Table>
       </Card>
+      {metrics && <Metrics metrics={metrics} />}
     </>
+  );
+}
+
+function Metrics({ metrics }: { metrics: MetricSummary[] }) {
+  const columns = METRIC_COLUMNS.map((title) => `>${title.charAt(0).toUpperCase()}${title.slice(1)}`);
+  return (
+    <Card title="Metrics">
+      <Table label="Metrics" columns={['Name', ...columns]}>
+        {metrics.map(formatMetric).map(([name, ...cells], index) => (
+          <tr key={index}>
+            <th scope="row">
+              {name} <span class="tag">{metrics[index]?.type}</span>
+            </th>
+            {cells.map((cell) => (
+              <td class="number">{cell}</td>
+            ))}
+          </tr>
+        ))}
+      </Table>
+    </Card>
   );
 }
 

@@ -37,7 +37,7 @@ export function statusOf({ running, byStatus }: ReportNode): RunStatus {
   return running ? 'RUNNING' : (WORST_FIRST.find((status) => byStatus[status]) ?? 'NORUN');
 }
 
-export function failuresOf({ byStatus }: ReportNode): number {
+function failuresOf({ byStatus }: ReportNode): number {
   return (byStatus.FAILED ?? 0) + (byStatus.TECHNICAL_ERROR ?? 0);
 }
 

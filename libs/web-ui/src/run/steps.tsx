@@ -112,7 +112,7 @@ function SampleDetails({ sample, read }: { sample: StepSample; read: ReadFile })
       </p>
       <TextBlock label="Error" text={error} isWide />
       <TextBlock label="Details" text={details === error ? '' : details} isWide />
-      {call && <CallDetails call={call} read={read} />}
+      {call && <CallDetails call={call} error={error} read={read} />}
     </>
   );
 }
