@@ -79,6 +79,30 @@ test('whatever goes wrong fails the call, also where k6 exits with 0', async ({ 
       'FAILED',
       /thresholds on metrics 'iterations' have been crossed/,
     ],
+    Allowed: [
+      script(
+        `for (const code of [200, 200, 503]) check(http.get('${shop.url}/status/' + code), { ok: (r) => r.status < 400 })`,
+        `export const options = { thresholds: { http_req_failed: ['rate<0.5'], checks: ['rate>0.5'] } };`,
+      ),
+      'PASSED',
+      /^$/,
+    ],
+    Exceeded: [
+      script(
+        `http.get('${shop.url}/status/503')`,
+        `export const options = { thresholds: { http_req_failed: ['rate<0.5'] } };`,
+      ),
+      'FAILED',
+      /'http_req_failed' have been crossed\n.*\/503 with 503 \(1\)$/,
+    ],
+    Uncovered: [
+      script(
+        `for (const name of ['ad', 'pay']) http.get('${shop.url}/status/503', { tags: { name } })`,
+        `export const options = { thresholds: { 'http_req_failed{name:ad}': ['rate<=1'] } };`,
+      ),
+      'FAILED',
+      /^Requests failed: pay with 503 \(1\)$/,
+    ],
     Abort: [script(`exec.test.abort('no stock')`), 'FAILED', /no stock/],
     Throw: [script(`throw new Error('boom')`), 'TECHNICAL_ERROR', /^The script threw: Error: boom \(1\)$/],
     Reject: [script(`Promise.reject(new Error('late'))`), 'TECHNICAL_ERROR', /Error: late/],

@@ -1,12 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
-/** Looks in a list of folders such as `PATH`. Relative ones are left out, since a tool starts in a package's folder. */
+/** Those of a list such as `PATH`. Relative ones are left out, since a tool starts in a package's folder. */
+export function foldersOf(list = ''): string[] {
+  // Windows allows quotes around an entry.
+  return list
+    .split(path.delimiter)
+    .map((folder) => folder.replace(/^"(.*)"$/, '$1'))
+    .filter((folder) => path.isAbsolute(folder));
+}
+
 export function findProgram(name: string, folders: string | undefined): string | undefined {
   const fileName = process.platform === 'win32' ? `${name}.exe` : name;
-  return (folders ?? '')
-    .split(path.delimiter)
-    .filter((folder) => path.isAbsolute(folder))
+  return foldersOf(folders)
     .map((folder) => path.join(folder, fileName))
     .find(isProgram);
 }

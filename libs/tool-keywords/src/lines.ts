@@ -9,7 +9,7 @@ export async function eachLine(stream: Readable, onLine: (line: string) => void)
     const lines = String(chunk).split('\n');
     lines[0] = open + lines[0];
     open = (lines.at(-1)?.length ?? 0) > LONGEST_LINE ? '' : (lines.pop() ?? '');
-    for (const line of lines) onLine(line);
+    for (const line of lines) onLine(line.endsWith('\r') ? line.slice(0, -1) : line);
   }
   if (open) onLine(open);
 }

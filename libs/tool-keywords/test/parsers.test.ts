@@ -24,7 +24,7 @@ test('lines are the same however the stream is cut', () =>
   fc.assert(
     fc.asyncProperty(fc.array(anyText), fc.integer({ min: 1, max: 20 }), async (lines, size) => {
       const read = [];
-      await eachLine(chunked(lines.map((line) => `${line}\n`).join(''), size), (line) => read.push(line));
+      await eachLine(chunked(lines.map((line) => `${line}\r\n`).join(''), size), (line) => read.push(line));
       expect(read).toEqual(lines);
     }),
     SEEDED,

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { OUTPUT_BYTES_PER_CALL, outputReply } from '@stride/keyword-runtime';
 import { describeError, isObject, StrideError } from '@stride/protocol';
 import type { Logger } from '@stride/service';
@@ -84,7 +85,9 @@ export class ToolRun {
         .ended;
       // The folder differs from call to call, which would keep a report from counting equal failures as one.
       if (result.error)
-        result.error.msg = result.error.msg.replaceAll(`file://${directory}/`, '').replaceAll(directory + path.sep, '');
+        result.error.msg = result.error.msg
+          .replaceAll(`${pathToFileURL(directory).href}/`, '')
+          .replaceAll(directory + path.sep, '');
       call.answer(outputReply(result, this.#parts.settings.maxOutputSizeMb * 2 ** 20));
     } catch (error) {
       // Answered here, while the log can still be read.

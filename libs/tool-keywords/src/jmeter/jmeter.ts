@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { findProgram } from '../find-program.ts';
+import { findProgram, foldersOf } from '../find-program.ts';
 import type { Tool } from '../tool.ts';
 
 export const jmeter: Tool = {
@@ -18,9 +18,11 @@ export const jmeter: Tool = {
     const bin = JMETER_HOME ? path.resolve(JMETER_HOME, 'bin') : undefined;
     const launcher = findProgram('jmeter', bin ?? PATH);
     if (launcher) return [launcher];
-    // On Windows the launcher needs a shell, and a copy from a zip may have lost its mode.
-    const jar = bin && path.join(bin, 'ApacheJMeter.jar');
-    if (!jar || !fs.existsSync(jar)) return undefined;
+    // On Windows the launcher is jmeter.bat, which needs a shell, and a copy from a zip may have lost its mode.
+    const jar = (bin ? [bin] : foldersOf(PATH))
+      .map((folder) => path.join(folder, 'ApacheJMeter.jar'))
+      .find(fs.existsSync);
+    if (!jar) return undefined;
     const java = findProgram('java', JAVA_HOME ? path.resolve(JAVA_HOME, 'bin') : PATH);
     return java === undefined ? undefined : [java, '-Djava.awt.headless=true', '-jar', jar];
   },

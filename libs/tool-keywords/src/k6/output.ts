@@ -12,14 +12,18 @@ export class K6Output {
   readonly samples = new Samples();
   readonly failedChecks = new Counts();
   readonly failedRequests = new Counts();
+  /** Failed checks and requests that a threshold of the script judges, in the place of the two above. */
+  readonly leftToThresholds = new Counts();
   readonly scriptErrors = new Counts();
-  checkCount = 0;
+  readonly checks = { passed: 0, failed: 0 };
   iterations = 0;
   /** The last that k6 itself logged, which says why it gave up. */
   lastError: string | undefined;
   readonly #print: (text: string) => void;
   /** The metrics whose values are times. */
   readonly #times = new Set<string>();
+  /** By metric, the tags of each part of it that has a threshold. */
+  readonly #judged = new Map<string, Record<string, unknown>[]>();
 
   constructor(print: (text: string) => void) {
     this.#print = print;
@@ -29,7 +33,7 @@ export class K6Output {
     if (UNUSED_POINT.test(line)) return;
     const { type, metric, data } = parseObject(line);
     if (typeof metric !== 'string' || !isObject(data)) return this.#print(`${line}\n`);
-    if (type === 'Metric' && data.type === 'trend' && data.contains === 'time') this.#times.add(metric);
+    if (type === 'Metric') this.#readMetric(metric, data);
     if (type === 'Point') this.#readPoint(metric, Number(data.value), String(data.time), data.tags);
   }
 
@@ -44,16 +48,29 @@ export class K6Output {
     else this.lastError = withoutStack(message);
   }
 
+  #readMetric(metric: string, { type, contains, thresholds, submetrics }: Record<string, unknown>): void {
+    if (type === 'trend' && contains === 'time') this.#times.add(metric);
+    // Of the metrics that can fail a call, k6 makes parts only for thresholds.
+    const parts = (Array.isArray(submetrics) ? submetrics : []).map((part) => part?.tags).filter(isObject);
+    this.#judged.set(metric, Array.isArray(thresholds) && thresholds.length > 0 ? [{}] : parts);
+  }
+
   #readPoint(metric: string, value: number, time: string, tags: unknown): void {
     const tag = (name: string) => (isObject(tags) && typeof tags[name] === 'string' ? tags[name] : undefined);
+    const fail = (counts: Counts, name: string) => {
+      const isJudged = this.#judged
+        .get(metric)
+        ?.some((part) => Object.keys(part).every((key) => tag(key) === part[key]));
+      (isJudged ? this.leftToThresholds : counts).add(name);
+    };
     if (metric === 'iterations') {
       this.iterations += value;
     } else if (metric === 'checks') {
-      this.checkCount++;
-      if (value === 0) this.failedChecks.add(tag('check') ?? 'unnamed');
+      this.checks[value === 0 ? 'failed' : 'passed']++;
+      if (value === 0) fail(this.failedChecks, tag('check') ?? 'unnamed');
     } else if (metric === 'http_req_failed') {
       const status = tag('status') === '0' ? (tag('error') ?? 'no response') : tag('status');
-      if (value !== 0) this.failedRequests.add([tag('name') ?? 'unnamed', status].filter(Boolean).join(' with '));
+      if (value !== 0) fail(this.failedRequests, [tag('name') ?? 'unnamed', status].filter(Boolean).join(' with '));
     } else if (this.#times.has(metric)) {
       const timing = { beginMs: Date.parse(time) - value, durationMs: value };
       if (REQUESTS.includes(metric)) {

@@ -14,6 +14,8 @@ const OPTIONS = [
   // No control port: any local user could steer the test through it, and parallel calls would compete for it.
   '--address=',
   '--include-system-env-vars',
+  // They decide the verdict, so no variable may turn them off.
+  '--no-thresholds=false',
   '--log-output=stderr',
   '--log-format=json',
   // Some kilobytes for each request, so it is read as it comes and never stored.
@@ -41,18 +43,20 @@ export async function run(job: Job): Promise<Omit<KeywordOutput, 'attachments'>>
   const isFailure = FAILURE_CODES.includes(exit.code);
   const ending = exit.code !== 0 && `k6 ${describeExit(exit)}${output.lastError ? `: ${output.lastError}` : '.'}`;
   const { payload, measures } = output.samples.result((message) => job.warn(message));
-  const { iterations, checkCount, failedChecks, failedRequests, scriptErrors } = output;
+  const { iterations, checks, failedChecks, failedRequests, scriptErrors } = output;
+  const judged = output.leftToThresholds.describe("Failures that the script's thresholds judge");
   return {
-    payload: {
-      ...payload,
-      iterations,
-      checks: { passed: checkCount - failedChecks.total, failed: failedChecks.total },
-    },
+    payload: { ...payload, iterations, checks },
     measures,
     // k6 itself exits with 0 after an exception, a failed check and a failed request.
     error: verdictOf(
       [!isFailure && ending, scriptErrors.describe('The script threw')],
-      [isFailure && ending, failedChecks.describe('Checks failed'), failedRequests.describe('Requests failed')],
+      [
+        isFailure && ending,
+        isFailure && judged,
+        failedChecks.describe('Checks failed'),
+        failedRequests.describe('Requests failed'),
+      ],
     ),
   };
 }
