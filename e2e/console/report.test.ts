@@ -119,14 +119,14 @@ test('a huge plan draws only the steps in view, and a huge attachment is left ou
   user,
   page,
 }) => {
-  const echoes = Array.from({ length: 3_000 }, (_, index) => ({ echo: { text: `line ${index}` } }));
+  const echoes = Array.from({ length: 6_000 }, (_, index) => ({ echo: { text: `line ${index}` } }));
   const file = await open(user, page, {
     Big: sequence(...echoes, call('Attach', { files: { 'film.png': 'x' }, times: 26 * 2 ** 20, error: 'No' })),
   });
-  expect(fs.statSync(file).size).toBeLessThan(2 ** 21);
+  expect(fs.statSync(file).size).toBeLessThan(2 ** 19);
   await shows(page.locator('.attachment'), /26 MB.*--reportType=json saves every attachment/s);
   await page.getByRole('link', { name: 'Steps' }).click();
   await page.getByRole('tree').press('ArrowUp');
-  await shows(page.getByRole('region', { name: 'The selected step' }), /line 2999/);
+  await shows(page.getByRole('region', { name: 'The selected step' }), /line 5999/);
   expect(await page.getByRole('treeitem').count()).toBeLessThan(100);
 });

@@ -2,6 +2,7 @@ import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { aggregatedFiles, fromAggregatedView, junitFiles, toAggregatedView } from '../src/files/index.ts';
+import { framesOf } from '../src/index.ts';
 import { callOf, failed, node, record } from './events.ts';
 
 const making = { stamp: 'T', attachmentsRoot: 'out', open: () => {} };
@@ -115,4 +116,50 @@ test("the aggregated text has a line for each plan node, and is the same by way 
     { path: 'Check_out_1-T-aggregated.txt', content },
     { path: 'Check_out_1-2-T-aggregated.txt', content },
   ]);
+});
+
+test('each run of a test case in a loop is a JUnit case, under its own name', () => {
+  const pay = node('callKeyword', 'Pay');
+  const buy = node('testCase', 'TestCase', [pay]);
+  const loop = node('forEach', 'ForEach', [buy]);
+  const root = node('testSet', 'Suite', [loop]);
+  const { summary, step } = record(root);
+  const bad = { status: 'FAILED' };
+  const rows = [['Tea'], ['Cake', 'Sold out\n'], ['Pie', 'Sold out\n'], ['Tea']];
+  step(root, bad, () =>
+    step(loop, bad, () =>
+      rows.forEach(([name, error], index) =>
+        step(loop, { kind: 'iteration', name: `Iteration ${index + 1}` }, () =>
+          step(buy, { name, ...(error && bad) }, () =>
+            step(pay, { ...(error && failed(error)), call: callOf('Pay', { input: { name } }) }),
+          ),
+        ),
+      ),
+    ),
+  );
+  const [suite] = junitOf(summary.report('FAILED')).testsuite;
+  expect(suite).toMatchObject({ tests: '4', failures: '2' });
+  expect(suite.testcase).toMatchObject([
+    { name: 'Tea (Iteration 1)' },
+    { name: 'Cake', failure: [{ message: 'Sold out', '#text': expect.stringContaining('{"name":"Cake"}') }] },
+    { name: 'Pie', failure: [{ message: 'Sold out' }] },
+    { name: 'Tea (Iteration 4)' },
+  ]);
+});
+
+test.for([
+  [
+    'Error: No button\nCall log:\n  - waiting\n\n    at pay (k.js:3)',
+    'No button\nCall log:\n  - waiting\n',
+    '    at pay (k.js:3)',
+  ],
+  [
+    'TypeError: x is null\n    at a\nError: Cannot close\n    at b',
+    'x is null',
+    'TypeError\n    at a\nError: Cannot close\n    at b',
+  ],
+  ['Error: Lost', 'Lost', ''],
+  ['Other text', 'Lost', 'Other text'],
+])('the stack %j does not repeat the message %j', ([stack, message, frames]) => {
+  expect(framesOf(stack, message)).toBe(frames);
 });

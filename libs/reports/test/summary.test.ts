@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { attachmentsOf, failureCountOf, formatShare, nodesOf } from '../src/index.ts';
+import { attachmentsOf, failureCountOf, formatShare, nodesOf, Terminal, TerminalReporter } from '../src/index.ts';
 import { Histogram } from '../src/summary/histogram.ts';
 import { callOf, failed, node, record } from './events.ts';
 
@@ -185,4 +185,34 @@ test.for([
   const reported = nodesOf(report.root).at(-1);
   expect([report.failures.map(({ message }) => message), summary.progress.failures]).toEqual([['last'], 1]);
   expect([reported.byStatus, reported.samples.length]).toEqual([byStatus, reported.runs]);
+});
+
+test('live metrics are added up by name and labels, and shown in the terminal', () => {
+  const { summary } = record(node('sequence'));
+  const sample = (type, name, labels, sampleTime, ...values) =>
+    summary.metric({
+      type,
+      name,
+      labels,
+      sampleTime,
+      count: values.length,
+      sum: values.reduce((a, b) => a + b),
+      min: Math.min(...values),
+      max: Math.max(...values),
+      last: values.at(-1),
+    });
+  sample('COUNTER', 'orders', { shop: 'a', vip: 'no' }, 1, 1, 2);
+  sample('COUNTER', 'orders', { vip: 'no', shop: 'a' }, 2, 4);
+  sample('GAUGE', 'queue', {}, 9, 5, 3);
+  sample('GAUGE', 'queue', {}, 8, 10);
+  summary.metric({ name: 'broken', type: 'GAUGE', count: 'many' });
+  const report = summary.report('PASSED');
+  expect(report.metrics).toEqual([
+    { name: 'orders', labels: { shop: 'a', vip: 'no' }, type: 'counter', count: 3, sum: 7 },
+    { name: 'queue', labels: {}, type: 'gauge', count: 3, sum: 18, min: 3, max: 10, last: 3 },
+  ]);
+  let printed = '';
+  const stream = { write: (text) => (printed += text) };
+  new TerminalReporter(new Terminal(stream, stream, {}), 1).endPlan(report);
+  expect(printed).toMatch(/orders \{shop=a, vip=no\} +3 +7 +- +- +- +-\n +queue +3 +18 +3 +6 +10 +3\n/);
 });
