@@ -28,7 +28,11 @@ export interface CacheStatus {
 
 /** Where each service has its cache, seen from the folder in which it was started. */
 const PLACES = ['.', 'filemanager', 'work/filemanager', 'stride-data/filemanager'];
-const PREPARED: Record<string, string> = { project: 'prepared projects', dependencies: 'node_modules' };
+const PREPARED: Record<string, string> = {
+  project: 'prepared projects',
+  dependencies: 'node_modules',
+  session: 'session directories',
+};
 
 /** Every cache at one of the usual places below a folder. */
 export function measureCaches(folder: string): [CacheStatus, ...CacheStatus[]] {
