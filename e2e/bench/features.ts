@@ -219,7 +219,7 @@ export const FEATURES = [
   {
     name: 'failed cases with a screenshot, in every report',
     size: 200,
-    args: ['--reportType=html,junit,json,aggregated'],
+    args: ['--reportType=html,junit,json,aggregated', '--localAgentSharedMode'],
     code: 1,
     prints: calls,
     files: (end) =>

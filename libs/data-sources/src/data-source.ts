@@ -8,7 +8,7 @@ export type SourceSettings =
   | ExcelSettings
   | { type: 'file'; file: string; name: string }
   | { type: 'folder'; folder: string }
-  | { type: 'json' | 'json-array'; json: string; isProtected?: boolean }
+  | JsonSettings
   | SqlSettings;
 
 export interface CsvSettings {
@@ -27,6 +27,12 @@ export interface ExcelSettings {
   headers: boolean;
   password?: string | undefined;
   forWrite?: boolean | undefined;
+}
+
+export interface JsonSettings {
+  type: 'json' | 'json-array';
+  json: string;
+  isProtected?: boolean | undefined;
 }
 
 export interface SqlSettings {

@@ -23,7 +23,8 @@ export class DataSources {
     signal?: AbortSignal,
     warn: Surroundings['warn'] = () => {},
   ): Promise<DataSource> {
-    const problem = sourceProblem(settings);
+    // Opening JSON is its check.
+    const problem = 'json' in settings ? undefined : sourceProblem(settings);
     if (problem) throw new InputError('BAD_DATA_SOURCE', problem);
     const defer = (work: Promise<void>) => {
       // Its failure is reported to whoever takes it.
@@ -77,7 +78,7 @@ async function openSource(settings: SourceSettings, surroundings: Surroundings):
       return openFolder(settings.folder);
     case 'json':
     case 'json-array':
-      return openJson(settings.type, settings.json);
+      return openJson(settings);
     case 'csv':
       return openCsv(settings, surroundings);
     case 'excel':

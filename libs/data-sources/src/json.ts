@@ -1,7 +1,7 @@
 import { parseJson, printJson, toText } from '@stride/expressions';
 import type { Value } from '@stride/expressions';
-import { InputError } from '@stride/protocol';
-import type { DataSource } from './data-source.ts';
+import { describeError, InputError } from '@stride/protocol';
+import type { DataSource, JsonSettings } from './data-source.ts';
 import { Columns, HeldRow } from './row.ts';
 import type { Cell } from './row.ts';
 import { indexedSource } from './simple-sources.ts';
@@ -9,14 +9,14 @@ import { indexedSource } from './simple-sources.ts';
 const TABLE = 'The JSON data source';
 const cellOf = (value: Value) => (typeof value === 'string' ? value : printJson(value));
 
-export function openJson(type: 'json' | 'json-array', text: string): DataSource {
-  const rows = readJsonRows(type, text);
-  return indexedSource((index) => rows[index]);
-}
-
-export function readJsonRows(type: 'json' | 'json-array', text: string): HeldRow[] {
-  const json = parseJson(text);
-  return type === 'json' ? byColumn(json) : byRow(json);
+export function openJson({ type, json, isProtected }: JsonSettings): DataSource {
+  try {
+    const rows = (type === 'json' ? byColumn : byRow)(parseJson(json));
+    return indexedSource((index) => rows[index]);
+  } catch (error) {
+    const hidden = `This is not the JSON that a '${type}' source needs. The cause is not shown while it is protected.`;
+    throw new InputError('BAD_DATA_SOURCE', isProtected ? hidden : describeError(error));
+  }
 }
 
 function byColumn(json: Value): HeldRow[] {
@@ -50,19 +50,23 @@ function byRow(json: Value): HeldRow[] {
     );
   }
   const columns = new Columns([...new Set(json.flatMap((item) => [...item.keys()].map(toText)))], TABLE);
-  return json.map(
-    (item) => new ObjectRow(columns, new Map([...item].map(([key, value]) => [toText(key), cellOf(value)]))),
-  );
+  // Objects with the same keys share their columns.
+  const shapes = new Map<string, Columns>();
+  return json.map((item) => {
+    const names = [...item.keys()].map(toText);
+    const shape = JSON.stringify(names);
+    const own = shapes.get(shape) ?? new Columns(names, TABLE);
+    shapes.set(shape, own);
+    return new ObjectRow(columns, own, [...item.values()].map(cellOf));
+  });
 }
 
 /** It lists only its own keys. One that only other objects have reads as null. */
 class ObjectRow extends HeldRow {
   readonly #all: Columns;
 
-  constructor(all: Columns, cells: Map<string, Cell>) {
-    const names = [...cells.keys()];
-    const isLikeAll = names.length === all.names.length && names.every((name, index) => name === all.names[index]);
-    super(isLikeAll ? all : new Columns(names, TABLE), [...cells.values()]);
+  constructor(all: Columns, own: Columns, cells: Cell[]) {
+    super(own, cells);
     this.#all = all;
   }
 

@@ -1,7 +1,7 @@
 import { describeError } from '@stride/protocol';
 import { delimiterOf } from './csv/delimiter.ts';
 import type { SourceSettings } from './data-source.ts';
-import { readJsonRows } from './json.ts';
+import { openJson } from './json.ts';
 import { parseAddress } from './sql/address.ts';
 
 type Known<Settings> = Settings extends SourceSettings ? Partial<Settings> & Pick<Settings, 'type'> : never;
@@ -11,9 +11,7 @@ export function sourceProblem(settings: Known<SourceSettings>): string | undefin
   try {
     return check(settings);
   } catch (error) {
-    const mayQuoteSecret = 'isProtected' in settings && settings.isProtected && settings.type.startsWith('json');
-    if (!mayQuoteSecret) return describeError(error);
-    return `This is not the JSON that a '${settings.type}' source needs. The cause is not shown while it is protected.`;
+    return describeError(error);
   }
 }
 
@@ -32,7 +30,7 @@ function check(settings: Known<SourceSettings>): string | undefined {
         : undefined;
     case 'json':
     case 'json-array':
-      if (settings.json !== undefined) readJsonRows(settings.type, settings.json);
+      if (settings.json !== undefined) openJson({ ...settings, json: settings.json });
       return undefined;
     case 'sql':
       if (settings.driverClass && settings.driverClass !== 'org.postgresql.Driver') {

@@ -2,7 +2,7 @@ export { ExpressionError, SERVER_OBJECTS } from './errors.ts';
 export { loadParser } from './load-parser.ts';
 export { Decimal } from './values/decimal.ts';
 export { fromJson, JsonView, toInput, toJson } from './values/json.ts';
-export { isNumeric, toDouble, wholeNumberValue } from './values/numbers.ts';
+export { isNumeric, wholeNumberValue } from './values/numbers.ts';
 export { toText, typeName } from './values/text.ts';
 export { HostObject } from './values/value.ts';
 export type { Expression, Value, Variables } from './values/value.ts';

@@ -3,10 +3,10 @@ import { refusal } from './errors.ts';
 export const LONGEST_SOURCE = 1_000_000;
 export const DEEPEST_NESTING = 200;
 export const MOST_DIGITS = 5000;
-export const LONGEST_TEXT = 50_000_000;
-export const MOST_ITEMS = 5_000_000;
+const LONGEST_TEXT = 50_000_000;
+const MOST_ITEMS = 5_000_000;
 /** An evaluation holds up every other thread of the run, so it cannot be left to go on. */
-export const LONGEST_RUN_MS = 5000;
+const LONGEST_RUN_MS = 5000;
 const MOST_MEGABYTES = 500;
 
 const WORK_BETWEEN_CLOCK_READS = 2000;

@@ -126,6 +126,9 @@ describe('limits', () => {
     ['(1..2000000000).size()', 2_000_000_000],
     ['1999999999 in 1..2000000000', true],
     ['(1..100000).collect { it % 1000 }.unique().size()', 1000],
+    ['(1..60000).collect { [it % 30000, it % 2 * 0.5d] }.toSet().size()', 30_000],
+    ['(1..60000).countBy { it % 30000 * 0.5 }[1.5]', 2],
+    ['def s = [1.0, 2.0].toSet(); s.contains(3.0); s.remove(1.0); s << 3.0 << 3.0 << 2.00 << 1.0; s.size()', 4],
     ["('ab,' * 100000).replaceAll(/(a|b)+/, 'c').split(',').size()", 100_000],
   ])('case %# is within them', (source, value) => {
     expect(evaluate(source)).toBe(value);

@@ -3,6 +3,7 @@ export { newStamp } from './files/report-file.ts';
 export { writtenPaths } from './files/written.ts';
 export type { Making, ReportFile, ReportType } from './files/report-file.ts';
 export * from './summary/plan-summary.ts';
+export { reportOfError } from './summary/report-of-error.ts';
 export { attachmentFile } from './summary/sampler.ts';
 export type { AggregatedView } from './files/aggregated-view.ts';
 export * from './terminal/terminal-reporter.ts';

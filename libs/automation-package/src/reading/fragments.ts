@@ -12,7 +12,7 @@ export interface PackageFile {
   isPlan: boolean;
 }
 
-export const LIST_KEYS = ['keywords', 'plans', 'plansPlainText', 'parameters', 'schedules', 'fragments'] as const;
+const LIST_KEYS = ['keywords', 'plans', 'plansPlainText', 'parameters', 'schedules', 'fragments'] as const;
 const KEYS = ['name', 'version', 'schemaVersion', 'attributes', ...LIST_KEYS];
 
 /** The descriptor, and then its fragments depth first. A file that is named again is read only once. */

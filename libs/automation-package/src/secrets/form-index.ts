@@ -1,7 +1,7 @@
 /** Forms are looked for by this many first characters. */
 export const HEAD = 4;
 const SLOT = 3;
-const MAX_LOAD = 0.8;
+const MAX_LOAD = 0.75;
 
 /**
  * Finds any of many texts inside another, in a time that does not depend on how many there are. A protected source
@@ -22,7 +22,7 @@ export class FormIndex {
   add(form: string, name: number): boolean {
     const slot = this.#slotOf(form, 0, form.length);
     if (this.#slots[slot + 2]) return false;
-    this.#slots.set([low, high, name + 1], slot);
+    this.#fill(slot, low, high, name + 1);
     if (++this.size * SLOT > this.#slots.length * MAX_LOAD) this.#grow();
     if (form.length < HEAD) return true;
     const head = headHash(form, 0);
@@ -57,6 +57,12 @@ export class FormIndex {
     return longest;
   }
 
+  #fill(slot: number, first: number, second: number, name: number): void {
+    this.#slots[slot] = first;
+    this.#slots[slot + 1] = second;
+    this.#slots[slot + 2] = name;
+  }
+
   #isTaken(slot: number): boolean {
     const name = this.#slots[slot + 2] ?? 0;
     if (name > 0) this.foundName = name - 1;
@@ -72,19 +78,19 @@ export class FormIndex {
   /** The slot that holds a hash, or else the free one where it belongs. */
   #probe(first: number, second: number): number {
     const slots = this.#slots;
-    let slot = ((first >>> 1) % (slots.length / SLOT)) * SLOT;
+    // By scaling and not by a remainder, so that growing reads and writes both tables from front to back.
+    let slot = Math.floor(((first >>> 0) / 2 ** 32) * (slots.length / SLOT)) * SLOT;
     while (slots[slot + 2] && (slots[slot] !== first || slots[slot + 1] !== second))
-      slot = (slot + SLOT) % slots.length;
+      slot = slot + SLOT < slots.length ? slot + SLOT : 0;
     return slot;
   }
 
   #grow(): void {
     const old = this.#slots;
-    const slots = (this.#slots = new Int32Array(SLOT * Math.ceil((1.5 * old.length) / SLOT)));
+    this.#slots = new Int32Array(SLOT * Math.ceil((1.5 * old.length) / SLOT));
     for (let from = 0; from < old.length; from += SLOT) {
-      if (!old[from + 2]) continue;
-      const to = this.#probe(old[from] ?? 0, old[from + 1] ?? 0);
-      for (let part = 0; part < SLOT; part++) slots[to + part] = old[from + part] ?? 0;
+      const [first, second, name] = [old[from] ?? 0, old[from + 1] ?? 0, old[from + 2] ?? 0];
+      if (name > 0) this.#fill(this.#probe(first, second), first, second, name);
     }
   }
 }

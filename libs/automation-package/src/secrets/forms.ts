@@ -1,30 +1,43 @@
 const HTML: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
 
-const SPECIAL = /[^\w.-]/gu;
+/** A text that is split by this has its special characters at the odd places. */
+const SPECIAL = /([^\w.-])/u;
 const MOST_KEPT = 10_000;
 const encodings = new Map<string, string[]>();
+const distinctWays = new Map<string, number[]>();
 
 const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
 
 /** The ways in which programs write a text out. One of several lines is also found line by line. */
 export function writtenForms(value: string): string[] {
-  const specials = [...new Set(value.match(SPECIAL))];
-  if (specials.length === 0) return [value];
+  if (!SPECIAL.test(value)) return [value];
+  const forms = encodedForms(value);
+  if (!/[\r\n]|^\s|\s$/.test(value)) return forms;
   const lines = value.split(/\r\n?|\n/).map((line) => line.trim());
-  const texts = [value, ...lines.filter((line) => line !== value && /[\p{L}\p{N}]/u.test(line))];
-  // Most ways of writing agree on the few special characters that one value has.
-  const rows = specials.map(encodingsOf);
-  const ways = new Map(rows[0]?.map((_, way) => [rows.reduce((all, row) => all + row[way], ''), way]));
-  return [...ways.values()].flatMap((way) =>
-    texts.map((text) => text.replace(SPECIAL, (character) => encodingsOf(character)[way] || character)),
+  return forms.concat(lines.filter((line) => /[\p{L}\p{N}]/u.test(line)).flatMap(encodedForms));
+}
+
+function encodedForms(text: string): string[] {
+  const parts = text.split(SPECIAL);
+  let specials = '';
+  for (let at = 1; at < parts.length; at += 2) if (!specials.includes(parts[at] ?? '')) specials += parts[at];
+  return remembered(distinctWays, specials, waysFor).map((way) =>
+    parts.reduce((form, part, at) => form + ((at % 2 && remembered(encodings, part, encode)[way]) || part)),
   );
 }
 
-function encodingsOf(character: string): string[] {
-  if (encodings.size > MOST_KEPT) encodings.clear();
-  const known = encodings.get(character) ?? encode(character);
-  encodings.set(character, known);
-  return known;
+/** Most ways of writing agree on the few special characters that one value has. This gives one of each kind. */
+function waysFor(specials: string): number[] {
+  const rows = Array.from(specials, (character) => remembered(encodings, character, encode));
+  return [...new Map((rows[0] ?? ['']).map((_, way) => [rows.map((row) => row[way]).join(), way])).values()];
+}
+
+function remembered<Value>(known: Map<string, Value>, key: string, make: (key: string) => Value): Value {
+  let value = known.get(key);
+  if (value) return value;
+  if (known.size >= MOST_KEPT) known.clear();
+  known.set(key, (value = make(key)));
+  return value;
 }
 
 /** One character in each way of writing, always in the same order. */

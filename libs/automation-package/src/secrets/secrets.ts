@@ -35,8 +35,9 @@ export class Secrets {
 
   /** False if it adds nothing. */
   addForm(form: string, name: string): boolean {
-    if (!this.#numbers.has(name)) this.#numbers.set(name, this.#names.push(name) - 1);
-    if (form.trim() === '' || !this.#index.add(form, this.#numbers.get(name) ?? 0)) return false;
+    let number = this.#numbers.get(name);
+    if (number === undefined) this.#numbers.set(name, (number = this.#names.push(name) - 1));
+    if (form.trim() === '' || !this.#index.add(form, number)) return false;
     this.#hasShortForms ||= form.length < HEAD;
     this.onForm?.(form, name);
     return true;

@@ -68,7 +68,7 @@ export class CsvReader {
   }
 
   hasDelimiter(cell: string): boolean {
-    return cell.search(this.#delimiter) >= 0;
+    return this.#literal ? cell.includes(this.#literal) : cell.search(this.#delimiter) >= 0;
   }
 
   close(): void {

@@ -52,11 +52,13 @@ export async function printCsv(reader: CsvReader, edits: Edits, output: FileHand
 
 function printCells(cells: (string | undefined)[], width: number, reader: CsvReader): string {
   // More is quoted than CSV needs, so that no later guess at the delimiter or at a lone quote can go another way.
-  const spansLines = /[\r\n]/.test(cells.join(''));
-  const needsQuotes = (cell: string) => spansLines || /[",;|\t]|^\s|\s$/.test(cell) || reader.hasDelimiter(cell);
+  const spansLines = cells.some((cell = '') => cell.includes('\n') || cell.includes('\r'));
   const length = Math.max(cells.length, spansLines ? width : 0);
-  const line = Array.from({ length }, (_, index) => cells[index] ?? '')
-    .map((cell) => (needsQuotes(cell) ? `"${cell.replaceAll('"', '""')}"` : cell))
-    .join(reader.separator);
+  let line = '';
+  for (let index = 0; index < length; index++) {
+    const cell = cells[index] ?? '';
+    const needsQuotes = spansLines || /[",;|\t]|^\s|\s$/.test(cell) || reader.hasDelimiter(cell);
+    line += (index > 0 ? reader.separator : '') + (needsQuotes ? `"${cell.replaceAll('"', '""')}"` : cell);
+  }
   return line || '""';
 }

@@ -4,7 +4,8 @@ import fs from 'node:fs';
 export type Cells = Map<string, string>;
 type ByRecord = Map<number, Cells>;
 
-const MOST_HELD_BYTES = 4_000_000;
+/** Little, so that what is held is gone before the garbage collector has to move it. */
+const MOST_HELD_BYTES = 1_000_000;
 const BYTES_PER_EDIT = 200;
 
 /** The written cells of a file, by the number of their record. They go to disk in blocks, which keeps memory flat. */

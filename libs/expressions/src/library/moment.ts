@@ -94,7 +94,7 @@ const FORMATTER_METHODS = new Methods<Formatter>((define) => {
     new Formatter((value) => format(value.zone ? new Moment('ZonedDateTime', value.epochMs, where) : value), pattern));
 });
 
-export const UNITS = {
+const UNITS = {
   Millis: 1,
   Seconds: 1000,
   Minutes: MINUTE,

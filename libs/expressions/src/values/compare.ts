@@ -56,9 +56,31 @@ export function plain(value: Value): Value {
 /** The key that the collection already has for this one. JavaScript itself would tell two equal lists apart. */
 export function keyIn(collection: Map<Value, Value> | Set<Value>, key: Value): Value {
   if (typeof key !== 'object' || key === null || collection.has(key)) return key;
+  const index = indexOf(collection);
+  const group = roughKey(key);
+  const candidates = (index.get(group) ?? []).filter((known) => collection.has(known));
+  spend(1 + candidates.length);
+  const found = candidates.find((known) => areSame(known, key));
+  // The caller may be about to add it.
+  if (found === undefined) index.set(group, [...candidates, key]);
+  return found ?? key;
+}
+
+type KeyIndex = Map<string | number, Value[]>;
+const indexes = new WeakMap<object, KeyIndex>();
+
+/** The keys that are objects, by `roughKey`. It may name some that the collection does not have. */
+function indexOf(collection: Map<Value, Value> | Set<Value>): KeyIndex {
+  let index = indexes.get(collection);
+  if (index && index.size <= 2 * collection.size + 100) return index;
+  indexes.set(collection, (index = new Map()));
   spend(collection.size);
-  for (const known of collection.keys()) if (areSame(known, key)) return known;
-  return key;
+  for (const key of collection.keys()) {
+    if (typeof key !== 'object' || key === null) continue;
+    const group = roughKey(key);
+    if (!index.get(group)?.push(key)) index.set(group, [key]);
+  }
+  return index;
 }
 
 /** Groovy's `<=>`. */
@@ -90,7 +112,7 @@ export function asCode(value: Value): Value {
 export function roughKey(value: Value): string | number {
   const content = asCode(plain(value));
   if (isNumeric(content)) return toDouble(content);
-  if (Array.isArray(content)) return content.map(roughKey).join();
+  if (Array.isArray(content)) return (spend(content.length), content.map(roughKey).join());
   if (content instanceof Map)
     return [...content.values()]
       .map((item) => String(roughKey(item)))

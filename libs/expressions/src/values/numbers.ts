@@ -20,7 +20,7 @@ export function wholeNumberValue(whole: number | bigint): Whole {
   return longOrLarger(BigInt(whole));
 }
 
-export function longOrLarger(digits: bigint): bigint | BigInteger {
+function longOrLarger(digits: bigint): bigint | BigInteger {
   return BigInt.asIntN(64, digits) === digits ? digits : new BigInteger(checkDigits(digits));
 }
 

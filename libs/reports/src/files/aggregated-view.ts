@@ -1,6 +1,6 @@
 import { STATUSES } from '@stride/plan-engine';
-import { jsonText } from '../plan-report.ts';
 import type { ReportNode, StepSample } from '../plan-report.ts';
+import { jsonText } from '../reading.ts';
 import { BLOCK_HEADINGS } from './aggregated.ts';
 
 /** A node as Step's `/report/aggregated` route has it. */

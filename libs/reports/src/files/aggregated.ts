@@ -1,6 +1,6 @@
 import { STATUSES } from '@stride/plan-engine';
-import { jsonText } from '../plan-report.ts';
 import type { PlanReport, ReportNode } from '../plan-report.ts';
+import { jsonText } from '../reading.ts';
 import { oneLine } from '../terminal/terminal.ts';
 import { planFileNames } from './report-file.ts';
 import type { Making, ReportFile } from './report-file.ts';

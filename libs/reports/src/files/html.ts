@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
-import { attachmentsOf } from '../plan-report.ts';
 import type { PageData, PlanReport } from '../plan-report.ts';
+import { attachmentsOf } from '../reading.ts';
 import type { Making, OpenAttachment, ReportFile } from './report-file.ts';
 
 const MAX_ATTACHED_BYTES = 25 * 2 ** 20;

@@ -1,5 +1,6 @@
-import { attachmentsOf, REPORT_VERSION } from '../plan-report.ts';
+import { REPORT_VERSION } from '../plan-report.ts';
 import type { PlanReport } from '../plan-report.ts';
+import { attachmentsOf } from '../reading.ts';
 import type { Making, ReportFile } from './report-file.ts';
 
 function jsonReport(plans: PlanReport[]): string {

@@ -1,6 +1,6 @@
 import { STATUSES } from '@stride/plan-engine';
-import { nodesOf } from '../plan-report.ts';
 import type { CaseRun, FailureSample, PlanReport, ReportNode, Status } from '../plan-report.ts';
+import { nodesOf } from '../reading.ts';
 
 export interface TestCase {
   /** Unique in its plan. */

@@ -11,7 +11,7 @@ import type {
   StepStarted,
 } from '@stride/plan-engine';
 import { readLogs } from '@stride/protocol';
-import { failureOfPlan, REPORT_VERSION } from '../plan-report.ts';
+import { REPORT_VERSION } from '../plan-report.ts';
 import type { AttachmentRef, CaseRun, FailureSample, PlanProgress, PlanReport, StepSample } from '../plan-report.ts';
 import { Attempt } from './attempt.ts';
 import { FailureList } from './failure-list.ts';
@@ -19,6 +19,7 @@ import { LoadFigures } from './load-figures.ts';
 import { MAX_METRICS, MetricTotals } from './metric-totals.ts';
 import { isLoopedCase, lineOf, nameOf } from './open-step.ts';
 import type { OpenStep } from './open-step.ts';
+import { failureOfPlan } from './report-of-error.ts';
 import { attachmentFile, isLog, Sampler } from './sampler.ts';
 import type { SaveAttachment } from './sampler.ts';
 import { Tally } from './tally.ts';

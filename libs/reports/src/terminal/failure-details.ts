@@ -1,5 +1,5 @@
-import { framesOf, jsonText } from '../plan-report.ts';
 import type { CallSample, FailureSample } from '../plan-report.ts';
+import { framesOf, jsonText } from '../reading.ts';
 import { paintStatus } from './format.ts';
 import { oneLine, plain } from './terminal.ts';
 import type { Colors } from './terminal.ts';

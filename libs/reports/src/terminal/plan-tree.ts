@@ -1,7 +1,7 @@
 import { STATUSES } from '@stride/plan-engine';
 import { formatDuration } from '../numbers.ts';
-import { isTimed } from '../plan-report.ts';
 import type { ReportNode } from '../plan-report.ts';
+import { isTimed } from '../reading.ts';
 import { paintStatus } from './format.ts';
 import { oneLine } from './terminal.ts';
 import type { Colors } from './terminal.ts';

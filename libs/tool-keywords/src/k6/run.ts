@@ -24,8 +24,8 @@ const OPTIONS = [
 
 /** A crossed threshold, `test.abort()` and `test.fail()`. */
 const FAILURE_CODES: (number | null)[] = [99, 108, 110];
-/** Linux allows 128 KB for one variable, and as a rule 2 MB for all. */
-const MAX_VARIABLE_BYTES = 128 * 1024 - 2;
+/** For one variable, Linux allows 128 KB and Windows 32. For all together, macOS allows 1 MB. */
+const MAX_VARIABLE_KB = process.platform === 'win32' ? 32 : 128;
 const MAX_ENVIRONMENT_BYTES = 900 * 1024;
 /** The engine sets these by itself, so nobody misses one that is too long. */
 const AUTOMATIC = ['previous', 'output'];
@@ -72,7 +72,7 @@ function environmentOf(job: Job): Record<string, string> {
     const obstacle =
       (name.includes('=') && "its name has an '='") ||
       ((name + value).includes('\0') && 'it holds a NUL character') ||
-      (bytes > MAX_VARIABLE_BYTES && 'it is longer than 128 KB') ||
+      (bytes > MAX_VARIABLE_KB * 1024 - 2 && `it is longer than ${MAX_VARIABLE_KB} KB`) ||
       (bytes > room && 'all variables together are longer than 900 KB');
     if (!obstacle) {
       env.push([name, value]);

@@ -1,4 +1,4 @@
-import { attachmentsOf, failureCountOf, formatDuration, formatRate, formatShare } from '@stride/reports';
+import { attachmentsOf, failureCountOf, formatDuration, formatRate, formatShare, nodesOf } from '@stride/reports';
 import type { LiveReport } from '@stride/reports';
 import { useMemo, useState } from 'preact/hooks';
 import { counted, formatNumber, withoutColors } from '../parts/format.ts';
@@ -6,10 +6,12 @@ import { Card, Empty, Figures, Notice, PAGE_SIZE, Pager, skipOf } from '../parts
 import type { Figure } from '../parts/layout.tsx';
 import { linkTo } from '../parts/route.ts';
 import type { Route } from '../parts/route.ts';
+import type { RunStatus } from '../parts/status.tsx';
 import { Attachment } from './attachment.tsx';
 import type { ReadFile } from './attachment.tsx';
 import { Failure, FAILURES_PER_PAGE } from './failures.tsx';
 import { Performance } from './performance.tsx';
+import { statusOf } from './plan-tree.tsx';
 import { Steps } from './steps.tsx';
 
 interface Props {
@@ -68,8 +70,8 @@ function figuresOf(report: LiveReport, elapsedMs: number): Figure[] {
     { label: 'Failures', value: formatNumber(failures), tone: failures > 0 ? 'bad' : undefined },
   ];
   if (root.control === 'testSet') {
-    const cases = root.children.filter(({ block }) => !block);
-    const passed = cases.filter(({ byStatus }) => byStatus.PASSED).length;
+    const cases = caseStatuses(report);
+    const passed = cases.filter((status) => status === 'PASSED').length;
     figures.push({ label: 'Cases passed', value: formatNumber(passed), note: `of ${formatNumber(cases.length)}` });
   }
   if (!timeline || !calls) return figures;
@@ -80,6 +82,13 @@ function figuresOf(report: LiveReport, elapsedMs: number): Figure[] {
     { label: 'Throughput', value: formatRate((1000 * calls) / durationMs) },
     { label: 'Peak users', value: formatNumber(Math.max(...timeline.users)) },
   ];
+}
+
+/** A loop of test cases counts by their runs. */
+function caseStatuses({ root, cases = [] }: LiveReport): RunStatus[] {
+  const looped = new Set(cases.map(({ nodeId }) => nodeId));
+  const plain = root.children.filter((child) => !child.block && !nodesOf(child).some(({ id }) => looped.has(id)));
+  return [...plain.map(statusOf), ...cases.map(({ status }) => status)];
 }
 
 function Warnings({ warnings }: { warnings: string[] }) {
