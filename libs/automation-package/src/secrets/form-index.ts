@@ -26,7 +26,7 @@ export class FormIndex {
     if (++this.size * SLOT > this.#slots.length * MAX_LOAD) this.#grow();
     if (form.length < HEAD) return true;
     const head = headHash(form, 0);
-    (this.#isHead ??= new Uint8Array(2 ** 16))[head & 0xffff] = 1;
+    (this.#isHead ??= new Uint8Array(2 ** 16))[markOf(head)] = 1;
     const lengths = this.#lengths.get(head) ?? [];
     if (!lengths.includes(form.length))
       this.#lengths.set(
@@ -41,11 +41,22 @@ export class FormIndex {
     return at + length <= text.length && this.#isTaken(this.#slotOf(text, at, at + length));
   }
 
+  /** The first place from here on at which a form of at least `HEAD` characters may start, or else the end of the text. */
+  skip(text: string, from: number): number {
+    const isHead = this.#isHead;
+    let head = 0;
+    for (let at = from; isHead && at < text.length; at++) {
+      head = (head << 8) ^ text.charCodeAt(at);
+      if (isHead[markOf(head)] && at - from >= HEAD - 1) return at - (HEAD - 1);
+    }
+    return text.length;
+  }
+
   /** The length of the longest form of at least `HEAD` characters that starts here, or 0. */
   longestAt(text: string, at: number): number {
     if (at + HEAD > text.length) return 0;
     const head = headHash(text, at);
-    if (!this.#isHead?.[head & 0xffff]) return 0;
+    if (!this.#isHead?.[markOf(head)]) return 0;
     let [longest, hashed] = [0, 0];
     startHash();
     for (const length of this.#lengths.get(head) ?? []) {
@@ -112,10 +123,13 @@ function continueHash(text: string, from: number, to: number): void {
   }
 }
 
-/** Small enough for V8 to keep unboxed. */
+/** A character is shifted out by the fourth after it, so `skip` can roll this along a text. */
 function headHash(text: string, at: number): number {
   let hash = 0;
-  for (let offset = 0; offset < HEAD; offset++)
-    hash = (Math.imul(hash, 127) + text.charCodeAt(at + offset)) & 0x3fffffff;
+  for (let offset = 0; offset < HEAD; offset++) hash = (hash << 8) ^ text.charCodeAt(at + offset);
   return hash;
+}
+
+function markOf(head: number): number {
+  return Math.imul(head, 0x9e3779b1) >>> 16;
 }

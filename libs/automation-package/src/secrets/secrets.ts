@@ -48,6 +48,7 @@ export class Secrets {
     let masked = '';
     let end = 0;
     for (let at = 0; at < text.length; at++) {
+      if (!this.#hasShortForms) at = this.#index.skip(text, at);
       const length = this.#index.longestAt(text, at) || (this.#hasShortForms ? this.#wordAt(text, at) : 0);
       if (length === 0) continue;
       // Values that overlap are hidden together.
@@ -94,7 +95,7 @@ export class Secrets {
       [1, 2],
     ] as const) {
       const text = bytes.toString(width === 1 ? 'latin1' : 'utf16le', start);
-      for (let at = 0; at < text.length; at++) {
+      for (let at = 0; (at = this.#index.skip(text, at)) < text.length; at++) {
         const size = this.#index.longestAt(text, at) * width;
         if (size < shortest) continue;
         if (masked === bytes) masked = Buffer.from(bytes);
