@@ -9,3 +9,4 @@ export * from './unzip.ts';
 export { withZip } from './zip-reader.ts';
 export type { Member } from './zip-reader.ts';
 export * from './zip.ts';
+export { zipBytes } from './zip-writer.ts';

@@ -3,7 +3,7 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 
 /** Writes a stream to a file, and resolves to the SHA-256 of what was written. */
-export async function saveStream(source: NodeJS.ReadableStream, file: string): Promise<string> {
+export async function saveStream(source: AsyncIterable<Buffer | string>, file: string): Promise<string> {
   const hash = createHash('sha256');
   await pipeline(
     source,

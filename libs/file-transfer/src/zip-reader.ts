@@ -78,7 +78,10 @@ export async function withZip(file: string, use: (reader: ZipReader) => Promise<
       const packed = bytesAt(fileDataStart, compressedSize);
       chunks = [
         entry.compressionMethod === DEFLATE
-          ? inflateRawSync(packed, { maxOutputLength: uncompressedSize + 1 })
+          ? inflateRawSync(packed, {
+              maxOutputLength: uncompressedSize + 1,
+              chunkSize: Math.max(64, uncompressedSize + 1),
+            })
           : packed,
       ];
     }

@@ -1,11 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Readable } from 'node:stream';
 import { InputError } from '@stride/protocol';
 import { isInside, listTree, OWNERS, readLink } from '@stride/system';
 import type { TreeEntry } from '@stride/system';
 import { linkStaysInside } from './links.ts';
 import { saveStream } from './save-stream.ts';
+import { PIECE_BYTES, zipBytes } from './zip-writer.ts';
+import type { NewMember } from './zip-writer.ts';
 
 /** What goes into the archive of a directory. A link that leads outside it is replaced by its target's content. */
 export function listForZip(root: string, skip: (relativePath: string) => boolean): Promise<TreeEntry[]> {
@@ -27,32 +28,22 @@ export function listForZip(root: string, skip: (relativePath: string) => boolean
 }
 
 /** Writes a reproducible archive, in which equal content gives equal bytes. Resolves to their SHA-256. */
-export async function zipTree(root: string, entries: readonly TreeEntry[], file: string): Promise<string> {
-  const { ZipFile } = (await import('yazl')).default;
-  const zip = new ZipFile();
-  const output = Readable.from(zip.outputStream, { objectMode: false });
-  const saved = saveStream(output, file);
-  zip.on('error', (error) => output.destroy(error));
-  // Zip times are local, so this is the same in every time zone.
-  const fixed = { mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
-  try {
-    for (const entry of entries) {
-      const source = path.join(root, entry.path);
-      if (entry.kind === 'directory') {
-        zip.addEmptyDirectory(entry.path, { ...fixed, mode: 0o40755 });
-      } else if (entry.kind === 'link') {
-        // Only a link that leads nowhere is still listed when it points outside.
-        const target = readLink(source, root);
-        if (!linkStaysInside(root, source, target)) continue;
-        zip.addBuffer(Buffer.from(target), entry.path, { ...fixed, mode: 0o120777 });
-      } else {
-        const mode = entry.mode & 0o100 ? 0o100755 : 0o100644;
-        zip.addFile(source, entry.path, { ...fixed, mode, compressionLevel: 1 });
-      }
+export function zipTree(root: string, entries: readonly TreeEntry[], file: string): Promise<string> {
+  return saveStream(zipBytes(membersOf(root, entries)), file);
+}
+
+function* membersOf(root: string, entries: readonly TreeEntry[]): Generator<NewMember> {
+  for (const { path: name, kind, mode, size } of entries) {
+    const source = `${root}/${name}`;
+    if (kind === 'directory') {
+      yield { name: `${name}/`, mode: 0o40755, content: Buffer.alloc(0) };
+    } else if (kind === 'link') {
+      const target = readLink(source, root);
+      // Only a link that leads nowhere is still listed when it points outside.
+      if (linkStaysInside(root, source, target)) yield { name, mode: 0o120777, content: Buffer.from(target) };
+    } else {
+      const open = async () => fs.createReadStream(source, { highWaterMark: PIECE_BYTES });
+      yield { name, mode: mode & 0o100 ? 0o100755 : 0o100644, content: size > PIECE_BYTES ? open : fs.readFileSync(source) };
     }
-    zip.end();
-  } catch (error) {
-    zip.emit('error', error);
   }
-  return saved;
 }

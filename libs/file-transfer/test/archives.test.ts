@@ -1,10 +1,23 @@
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { DEFAULT_UNZIP_LIMITS, formatDisposition, listForZip, parseDisposition, unzip, zipTree } from '../src/index.ts';
+import { ensurePrograms } from '../../../tools/programs.mjs';
+import {
+  DEFAULT_UNZIP_LIMITS,
+  formatDisposition,
+  listForZip,
+  parseDisposition,
+  saveStream,
+  unzip,
+  withZip,
+  zipBytes, zipTree,
+} from '../src/index.ts';
 
+ensurePrograms(['unzip']);
 const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'stride-test-')));
 afterAll(() => fs.rmSync(root, { recursive: true, force: true }));
 
@@ -90,4 +103,26 @@ test("the disposition header has the one spelling that Step's readers parse", ()
   const header = formatDisposition({ name: 'my shop;"é".zip', isDirectory: true });
   expect(header).toBe('attachment; filename = my_shop____.zip; type = dir');
   expect(parseDisposition('attachment; filename="a.jar"; type=file')).toEqual({ name: 'a.jar', isDirectory: false });
+});
+
+test('files of every size around a piece come back whole, and Info-ZIP finds no flaw', async () => {
+  const sizes = [0, 1, 2 ** 20, 2 ** 20 + 1, 3 * 2 ** 20];
+  const files = Object.fromEntries(
+    sizes.map((size) => [`${size}.txt`, randomBytes(size).toString('hex', 0, size).slice(0, size)]),
+  );
+  const { file } = await pack(tree(files));
+  expect(JSON.stringify(contentOf(await unpack(file))) === JSON.stringify(files)).toBe(true);
+  expect(String(execFileSync('unzip', ['-tq', file]))).toMatch(/^No errors/);
+});
+
+test('an archive has more entries than a plain zip can count', async () => {
+  const file = path.join(root, 'many.zip');
+  const members = Array.from({ length: 66_000 }, (_, index) => ({
+    name: `${index}`,
+    mode: 0o100644,
+    content: Buffer.alloc(0),
+  }));
+  await saveStream(zipBytes(members), file);
+  await withZip(file, async ({ count }) => expect(count).toBe(66_000));
+  expect(String(execFileSync('unzip', ['-tq', file]))).toMatch(/^No errors/);
 });

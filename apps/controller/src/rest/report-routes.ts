@@ -1,10 +1,11 @@
 import { Readable } from 'node:stream';
+import { zipBytes } from '@stride/file-transfer';
 import { InputError } from '@stride/protocol';
 import { loadReportFiles } from '@stride/reports';
 import type { PlanReport, ReportFile } from '@stride/reports';
 import type { Reply, Server, WithId } from '@stride/service';
 import type { RunRecord, RunStore } from '../storage/run-store.ts';
-import { notFound } from './api-options.ts';
+import { notEnded, notFound } from './api-options.ts';
 import type { ApiOptions } from './api-options.ts';
 
 interface Parts {
@@ -30,7 +31,7 @@ export function addReportRoutes(server: Server, api: ApiOptions, { store, addres
   const reportOf = (id: string): PlanReport => {
     const report = store.result(recordOf({ id }).id)?.report;
     if (report) return report;
-    throw new InputError('NOT_ENDED', `The execution ${id} has not ended.`, { hint: 'Ask again when it has.' });
+    throw notEnded(id);
   };
 
   const send = async (ids: string[], given: string, query: Download['Querystring'], reply: Reply) => {
@@ -60,7 +61,7 @@ export function addReportRoutes(server: Server, api: ApiOptions, { store, addres
     return reply
       .type(contentType)
       .headers({ 'content-disposition': `attachment; filename="${name}"`, 'x-content-type-options': 'nosniff' })
-      .send(isZip ? await zipOf(files) : files[0]?.content);
+      .send(isZip ? zipOf(files) : files[0]?.content);
   };
 
   server.get<Download>(`${EXECUTIONS}/:id/report/:type`, api, ({ params, query }, reply) =>
@@ -72,17 +73,11 @@ export function addReportRoutes(server: Server, api: ApiOptions, { store, addres
 }
 
 /** Step's CLI unpacks it into the folder that all the files are in. */
-async function zipOf(files: ReportFile[]): Promise<Readable> {
-  const zip = new (await import('yazl')).default.ZipFile();
-  const output = Readable.from(zip.outputStream, { objectMode: false });
-  const fail = (error: Error) => output.destroy(error);
-  zip.on('error', fail);
-  for (const { path, content } of files) {
-    const name = path.slice(path.indexOf('/') + 1);
-    if (typeof content === 'string') zip.addBuffer(Buffer.from(content), name);
-    else
-      zip.addReadStreamLazy(name, (use) => void content().then((stream) => use(null, stream.on('error', fail)), fail));
-  }
-  zip.end();
-  return output;
+function zipOf(files: ReportFile[]): Readable {
+  const members = files.map(({ path, content }) => ({
+    name: path.slice(path.indexOf('/') + 1),
+    mode: 0o100644,
+    content: typeof content === 'string' ? Buffer.from(content) : content,
+  }));
+  return Readable.from(zipBytes(members), { objectMode: false });
 }
