@@ -1,4 +1,4 @@
-// Deployed packages, schedules, results, attachments and live data.
+// Deployed packages, results and attachments.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,22 +6,9 @@ import { expect } from 'vitest';
 import { call, packageOf, testCase, waiting } from '../support/cli-fixture.ts';
 import { findFiles, writeFiles } from '../support/files.ts';
 import { test } from '../support/grid-fixture.ts';
-import { memoryMb } from '../support/processes.ts';
+import { deploy, linesAt, runDeployed, withSchedules } from './helpers.ts';
 
-const deploy = async (controller, args = []) =>
-  (await controller.stride(['ap', 'deploy', ...args]).ended).stdout.split(' ').slice(0, 2);
-const runDeployed = async (controller, id) =>
-  (await controller.post(`/rest/automation-packages/execute/${id}`, {})).json[0];
-const linesAt = async (controller, route) =>
-  (await controller.request(route)).text
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
 const snapshots = (controller) => findFiles(controller.dataDir, /stride-files-v1\/\w{64}$/);
-
-function withSchedules(files, ...schedules) {
-  return { ...files, 'automation-package.yaml': { ...files['automation-package.yaml'], schedules } };
-}
 
 test('packages, results and attachments survive a kill, and data of a later format is refused', async ({
   user,
@@ -158,167 +145,6 @@ test('an unchanged project is stored and downloaded once, and deployed criteria 
     wanted.output.match(/Downloaded/g),
     unwanted.output.match(/Downloaded/g),
   ]).toEqual([1, ['Downloaded'], null]);
-});
-
-test('a schedule fires once across replicas, with its parameters, except when excluded, inactive or removed', async ({
-  user,
-  redis,
-  startController,
-  startAgent,
-}) => {
-  const replicas = await Promise.all([1, 2, 3].map(() => startController({ redisUrl: redis.url })));
-  await startAgent(replicas[0]);
-  const files = packageOf(
-    { Plan: testCase(call('Show')) },
-    'exports.Show = (i, o, s, properties) => trace(properties.from);',
-  );
-  const every = { cron: '* * * * * ?', planName: 'Plan' };
-  user.write(
-    withSchedules(
-      files,
-      { name: 'Odd', ...every, cronExclusions: ['0/2 * * * * ?'], executionParameters: { from: 'odd' } },
-      { name: 'Off', ...every, active: false },
-    ),
-  );
-  const [, id] = await deploy(replicas[1]);
-  await expect.poll(() => user.trace().length).toBeGreaterThanOrEqual(3);
-  await replicas[2].request(`/rest/automation-packages/${id}`, { method: 'DELETE' });
-  await sleep(1_000);
-  const executions = (await replicas[0].request('/rest/executions')).json;
-  const moments = fs
-    .readdirSync(path.join(replicas[0].dataDir, 'schedules'))
-    .map((name) => Number(name.split('-')[1]) / 1000)
-    .toSorted((a, b) => a - b);
-  expect(moments).toEqual(executions.map((_, index) => moments[0] + 2 * index));
-  expect([moments[0] % 2, new Set(user.trace()), executions[0].customFields]).toEqual([
-    1,
-    new Set(['odd']),
-    { packageName: 'test', scheduleName: 'Odd' },
-  ]);
-  await sleep(2_500);
-  expect((await replicas[0].request('/rest/executions')).json).toHaveLength(executions.length);
-});
-
-test('a deployment is refused for a schedule that could not run, and warns of other plans that cannot', async ({
-  user,
-  startController,
-}) => {
-  const controller = await startController();
-  const files = packageOf({ Good: testCase(call('Echo')), Loop: testCase({ assertMetric: {} }) });
-  const attempt = (schedules, args = []) => (
-    user.write(withSchedules(files, ...schedules)),
-    controller.stride(['ap', 'deploy', ...args]).ended
-  );
-  const refused = await attempt([
-    { name: 'A', cron: '*/5 * * * *', planName: 'Good' },
-    { name: 'B', cron: '0 0 25 * * ?', planName: 'God' },
-  ]);
-  expect(refused).toMatchObject({
-    code: 2,
-    stderr: expect.stringMatching(
-      /yaml:\d+:\d+: '\*\/5 \* \* \* \*' is no cron.*seconds first.*\n.*'0 0 25 \* \* \?' is no cron.*\n.*Did you mean 'Good'/,
-    ),
-  });
-  expect((await attempt([{ name: 'A', cron: '0 0 0 * * ?', planName: 'Loop' }])).stderr).toContain(
-    "'assertMetric' is not supported",
-  );
-  expect((await attempt([], ['--executeKeywordsOnController'])).stderr).toContain(
-    "'executeFunctionsLocally' is not supported",
-  );
-  expect((await controller.request('/rest/automation-packages')).json).toEqual([]);
-  expect(await attempt([])).toMatchObject({
-    code: 0,
-    stderr: expect.stringMatching(/^Warning: Not every plan can run here.*assertMetric/),
-  });
-});
-
-const LIVE = `exports.Live = async (input, output, session, properties, { measures, metrics, fileUploads }) => {
-  measures.addMeasure('search', 25, { begin: 1 });
-  metrics.registerCounter('orders').increment(2);
-  trace(properties['$liveReporting.contextId']);
-  const upload = fileUploads.startTextFileUpload('run.log');
-  fs.writeFileSync('run.log', 'first\\n');
-  await exports.WaitFor(input);
-  fs.appendFileSync('run.log', 'second');
-  output.send(await upload.complete());
-};
-exports.Upload = async (input, output, session, properties, { fileUploads }) => {
-  for (const size of input.sizes) {
-    fs.writeFileSync('a.bin', '');
-    fs.truncateSync('a.bin', size);
-    trace(await fileUploads.uploadBinaryFile('a.bin').then(({ size }) => size, ({ name, message }) => name + ': ' + message));
-  }
-};`;
-
-test('live measures, metrics and uploads reach any replica while the run lasts, and not after', async ({
-  user,
-  redis,
-  startController,
-  startAgent,
-}) => {
-  const [owner, other] = [
-    await startController({ redisUrl: redis.url }),
-    await startController({ redisUrl: redis.url }),
-  ];
-  await startAgent(owner, { properties: { 'step.reporting.url': other.url } });
-  const file = path.join(user.root, 'go');
-  user.write(packageOf({ Plan: testCase(call('Live', { file })) }, LIVE));
-  const [id] = await owner.begin();
-  const at = `/rest/executions/${id}`;
-  const attachments = async () =>
-    Promise.all(
-      (await owner.request(`${at}/attachments`)).json.map(async (name) => [
-        name.slice(16),
-        (await owner.request(`${at}/attachments/${name}`)).text,
-      ]),
-    );
-  await expect.poll(attachments).toEqual([['run.log.partial', 'first\n']]);
-  const post = async (context) => (await other.post(`/rest/live-reporting/${context}/measures`, [])).status;
-  expect([await post(user.trace()[0]), await post(`${id}-guess`)]).toEqual([204, 404]);
-
-  fs.writeFileSync(file, '');
-  await owner.reportOf(id);
-  expect((await linesAt(owner, `${at}/calls`))[0].output).toMatchObject({
-    transferStatus: 'COMPLETED',
-    size: 12,
-    numberOfLines: 2,
-  });
-  expect(await attachments()).toEqual([['run.log', 'first\nsecond']]);
-  expect([await linesAt(owner, `${at}/measures`), await linesAt(owner, `${at}/metrics`)]).toMatchObject([
-    [{ name: 'search', duration: 25 }],
-    [{ name: 'orders', sum: 2 }],
-  ]);
-  expect(await post(user.trace()[0])).toBe(404);
-});
-
-test('uploads are refused past each quota, and a large one is received in bounded memory', async ({
-  user,
-  startController,
-  startAgent,
-}) => {
-  const MB = 2 ** 20;
-  const controller = await startController({
-    quotas: { maxBytesPerResource: 300 * MB, maxBytesPerExecution: 400 * MB, maxResourcesPerExecution: 2 },
-  });
-  await startAgent(controller);
-  user.write(
-    packageOf(
-      {
-        A: testCase(call('Upload', { sizes: [300 * MB, 101 * MB, 1] })),
-        B: testCase(call('Upload', { sizes: [301 * MB] })),
-      },
-      LIVE,
-    ),
-  );
-  const before = memoryMb(controller.pid, 'VmHWM');
-  for (const plan of ['A', 'B']) await controller.execute([`--includePlans=${plan}`]);
-  expect(user.trace()).toEqual([
-    String(300 * MB),
-    `QuotaExceededError: more than ${400 * MB} bytes in one execution`,
-    'QuotaExceededError: more than 2 uploads in one execution',
-    `QuotaExceededError: more than ${300 * MB} bytes in one upload`,
-  ]);
-  expect(memoryMb(controller.pid, 'VmHWM') - before).toBeLessThan(150);
 });
 
 test('the data of a controller and an agent that run in the package are not uploaded with it', async ({

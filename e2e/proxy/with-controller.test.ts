@@ -139,3 +139,23 @@ test('any replica calls an outbound agent, also after a load balancer has moved 
   expect(await second.execute()).toMatchObject({ code: 0 });
   expect(user.trace()).toEqual(['waiting', 'waiting']);
 });
+
+test('an outbound agent that is killed or cut off is soon not offered, directly or behind proxies, until it is back', async ({
+  startController,
+  startProxy,
+  startAgent,
+}) => {
+  const controller = await startController();
+  const farProxy = await startProxy(await startProxy(controller));
+  const wire = await startWire(controller.url);
+  const agents = await Promise.all(
+    [controller, farProxy, wire, controller].map((grid) => startAgent(grid, { ...OUTBOUND, capacity: 1 })),
+  );
+  expect(await controller.states()).toHaveLength(4);
+  for (const { child } of agents.slice(0, 2)) child.kill('SIGKILL');
+  wire.isDown = true;
+  wire.cut();
+  await expect.poll(controller.states).toEqual(['FREE']);
+  wire.isDown = false;
+  await expect.poll(controller.states).toEqual(['FREE', 'FREE']);
+});

@@ -18,6 +18,7 @@ import { every } from '@stride/system';
 import { loadRedisStore, MemoryTokenStore } from '@stride/tokens';
 import type { TokenStore } from '@stride/tokens';
 import { CacheUses } from './console/cache-uses.ts';
+import { addConsolePage } from './console/console-page.ts';
 import { addConsoleRoutes } from './console/console-routes.ts';
 import { addClientFileRoutes } from './grid-clients/file-routes.ts';
 import { addClientTokenRoutes } from './grid-clients/token-routes.ts';
@@ -34,6 +35,7 @@ import type { ControllerSettings } from './settings.ts';
 import { DataDirectory } from './storage/data-directory.ts';
 import { StoredMaintenance } from './storage/maintenance.ts';
 import { PackageStore } from './storage/package-store.ts';
+import { applyRetention } from './storage/retention.ts';
 import { RunStore } from './storage/run-store.ts';
 
 const TIDY_EVERY_MS = 3_600_000;
@@ -53,7 +55,7 @@ export async function startController(
     bodyLimit: { bytes: 32 * 2 ** 20 },
     tls: await tlsOf(settings),
   });
-  const data = await DataDirectory.open(settings.dataDir);
+  const data = await DataDirectory.open(settings.dataDir, !settings.redisUrl, logger);
   const store = await openStore(settings, data, (problem) => {
     if (problem) logger.warn(problem);
     else logger.info('Redis is back.');
@@ -61,7 +63,14 @@ export async function startController(
   const limits = settings.fileManagerConfiguration;
   const files = new SharedFiles(cacheOptions(limits, path.resolve(limits.path ?? data.path('filemanager')), logger));
   const address = { url: '' };
-  const outbound = new OutboundAgents(server, { settings, key, data, logger, address });
+  const outbound: OutboundAgents = new OutboundAgents(server, {
+    settings,
+    key,
+    data,
+    logger,
+    address,
+    pool: () => grid.pool,
+  });
   const [marks, packages, runStore] = [new StoredMaintenance(data), new PackageStore(data, logger), new RunStore(data)];
   await acceptUploads(server, settings.maxUploadSizeMb * 2 ** 20);
 
@@ -76,6 +85,7 @@ export async function startController(
     pathOf: (version) => files.use(version),
   });
   const runs = new Runs({ settings, logger, grid, files, data, store: runStore, address });
+  const scheduler = new Scheduler({ data, packages, runs, logger });
   const api = apiOptions(settings.apiKeys, logger);
   addClientTokenRoutes(server, grid);
   addClientFileRoutes(server, grid, files);
@@ -83,25 +93,29 @@ export async function startController(
   const whenResultsAreFetched = addExecutionRoutes(server, api, { store: runStore, runs, address });
   addGridAdminRoutes(server, api, grid);
   const cacheUses = new CacheUses(grid, data, settings.agentTtlMs);
-  addConsoleRoutes(server, api, { grid, cacheUses, files, store: runStore, packages });
+  addConsolePage(server);
+  addConsoleRoutes(server, api, { grid, cacheUses, files, store: runStore, packages, scheduler });
   addLiveRoutes(server, { settings, data, store: runStore });
   if (settings.exposeMetrics) await addMetrics(server, grid, runs, files);
-  lifecycle.addProbes(server, 'Controller', () => grid.pool.problem);
+  lifecycle.addProbes(server, 'Controller', () => data.problem ?? grid.pool.problem);
 
   const port = await listen(server, exposure.host, settings.port);
   address.url = settings.url ?? urlOf(exposure.host, port, settings.ssl);
   logger.info(`The controller listens at ${address.url}, with its data in ${data.root}.${exposure.note}`);
-  const scheduler = new Scheduler({ data, packages, runs, logger });
-  const stopTidying = every(TIDY_EVERY_MS, () => {
-    Promise.all([packages.tidy(), scheduler.tidy(), marks.tidy(grid.pool), outbound.tidy(grid.pool)]).catch((err) =>
+  const stopScheduling = scheduler.start();
+  const tidy = (...chores: Promise<void>[]) =>
+    void Promise.all([...chores, applyRetention(settings.retention, runStore, logger)]).catch((err: unknown) =>
       logger.warn({ err }, 'The data could not be tidied.'),
     );
-  });
+  tidy();
+  const stopTidying = every(TIDY_EVERY_MS, () =>
+    tidy(packages.tidy(), scheduler.tidy(), marks.tidy(grid.pool), outbound.tidy()),
+  );
 
   return async () => {
     stopTidying();
     cacheUses.stop();
-    scheduler.stop();
+    stopScheduling();
     await runs.drain(lifecycle.hurry);
     await whenResultsAreFetched(lifecycle.hurry);
     grid.close();

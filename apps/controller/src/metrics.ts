@@ -4,7 +4,7 @@ import { serveMetrics } from '@stride/service';
 import type { Server } from '@stride/service';
 import { describeCriteria } from '@stride/tokens';
 import type { TokenView } from '@stride/tokens';
-import { countStates } from './rest/grid-admin-routes.ts';
+import { countStates } from './grid-status.ts';
 import type { Runs } from './runs/runs.ts';
 
 /** Agents and tokens are those of the whole grid. The rest are this replica's own, and add up across replicas. */

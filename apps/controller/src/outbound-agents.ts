@@ -1,14 +1,15 @@
 import fs from 'node:fs';
 import { errorCode, isTunnelName, StrideError, tunnelNameOf } from '@stride/protocol';
 import type { AgentRef } from '@stride/protocol';
-import { addAgentRelay, forwardUpgrade, TunnelHub } from '@stride/relay';
+import { addAgentRelay, CUT_OFF_PATH, forwardUpgrade, TunnelHub } from '@stride/relay';
 import type { Hop } from '@stride/relay';
-import { PeerClient, urlOf } from '@stride/service';
+import { parseMessage, PeerClient, urlOf } from '@stride/service';
 import type { GridKey, Logger, Server, Upgrade } from '@stride/service';
 import type { TokenPool } from '@stride/tokens';
+import * as z from 'zod';
 import type { ControllerSettings } from './settings.ts';
 import type { DataDirectory } from './storage/data-directory.ts';
-import { ageMs, namesIn, writeWhole } from './storage/files.ts';
+import { ageMs, namesIn, readUnflushed, writeWhole } from './storage/files.ts';
 
 interface Parts {
   settings: ControllerSettings;
@@ -16,6 +17,7 @@ interface Parts {
   data: DataDirectory;
   logger: Logger;
   address: { url: string };
+  pool: () => TokenPool;
 }
 
 interface Whereabouts {
@@ -24,6 +26,7 @@ interface Whereabouts {
 }
 
 const CONNECT_TIMEOUT_MS = 3_000;
+const NAME_IN_URL = /(?<=\/)[^/]*-outbound-[0-9a-f]{16}(?=[^/]*$)/;
 
 /** The agents that dial this controller. A tunnel ends at one replica, and a file in `dataDir` tells the others which. */
 export class OutboundAgents {
@@ -41,6 +44,7 @@ export class OutboundAgents {
       logger,
       onAttached: (name, upgrade) => this.#note(name, upgrade),
       onEnded: (name) => this.#forget(name),
+      onCutOff: (names) => this.#withdraw(names.filter((name) => !this.#elsewhere(name))),
       passOn: (name, upgrade) => this.#passOn(name, upgrade),
     });
     this.client = new PeerClient(key, CONNECT_TIMEOUT_MS, {
@@ -48,6 +52,10 @@ export class OutboundAgents {
       connectDirectly: this.#hub.connect,
     });
     addAgentRelay(server, { client: this.client, name: 'The controller', hopTo: (name) => this.#hopTo(name) });
+    server.post(CUT_OFF_PATH, ({ body }, reply) => {
+      this.#withdraw(parseMessage(z.array(z.string()), body));
+      return reply.code(204).send();
+    });
   }
 
   /** Gives an outbound agent a URL that Step's clients can call. */
@@ -62,8 +70,10 @@ export class OutboundAgents {
   };
 
   /** Removes the notes that killed replicas left of agents which never came back. */
-  async tidy(pool: TokenPool): Promise<void> {
-    const present = new Set((await pool.list()).tokens.map(({ agent }) => tunnelNameOf(agent.localAgentUrl ?? '')));
+  async tidy(): Promise<void> {
+    const present = new Set(
+      (await this.#parts.pool().list()).tokens.map(({ agent }) => tunnelNameOf(agent.localAgentUrl ?? '')),
+    );
     // An empty store may just have lost its state.
     if (present.size === 0) return;
     for (const name of namesIn(this.#parts.data.path('tunnels'))) {
@@ -75,6 +85,16 @@ export class OutboundAgents {
   close(): Promise<void> {
     this.#hub.close();
     return this.client.close();
+  }
+
+  /** Otherwise a killed agent would be offered until its time to live ends. Behind proxies its URL still has its name. */
+  #withdraw(names: string[]): void {
+    if (names.length === 0) return;
+    const { pool, logger } = this.#parts;
+    const cutOff = new Set(names);
+    pool()
+      .withdraw(({ agentUrl }) => cutOff.has(NAME_IN_URL.exec(agentUrl)?.[0] ?? ''))
+      .catch((err: unknown) => logger.debug({ err }, 'The tokens of agents that are cut off were not withdrawn.'));
   }
 
   #hopTo(name: string): Hop {
@@ -103,11 +123,7 @@ export class OutboundAgents {
   }
 
   #whereabouts(name: string): Whereabouts | undefined {
-    try {
-      return JSON.parse(fs.readFileSync(this.#fileOf(name), 'utf8'));
-    } catch {
-      return undefined;
-    }
+    return readUnflushed(this.#fileOf(name));
   }
 
   #note(name: string, upgrade: Upgrade): void {

@@ -55,6 +55,13 @@ export const controllerSettings = z
     allowInvalidAgentCertificates: flag.default(false),
     stepHome: text.optional(),
     maxUploadSizeMb: amount.default(2_048),
+    retention: z
+      .strictObject({
+        maxAgeDays: wholeNumber(1).optional(),
+        maxExecutions: wholeNumber(1).optional(),
+        keepLastOfEachPlan: wholeNumber(0).default(10),
+      })
+      .prefault({}),
     quotas: z
       .strictObject({
         maxBytesPerExecution: quota(500_000_000),

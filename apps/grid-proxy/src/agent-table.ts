@@ -4,7 +4,7 @@ import { describeError, errorCode, InputError, StrideError, tunnelNameOf } from 
 import { relayUnavailable } from '@stride/relay';
 import type { Hop, TunnelHub } from '@stride/relay';
 import type { Logger } from '@stride/service';
-import { every, sha256 } from '@stride/system';
+import { every, renameOver, sha256 } from '@stride/system';
 import * as z from 'zod';
 
 /** The version of the format is part of the name. */
@@ -86,7 +86,7 @@ export class AgentTable {
     this.#isSaveQueued = false;
     try {
       await fs.promises.writeFile(`${this.#file}.tmp`, JSON.stringify([...this.#hops]));
-      await fs.promises.rename(`${this.#file}.tmp`, this.#file);
+      renameOver(`${this.#file}.tmp`, this.#file);
     } catch (error) {
       this.#logger.warn(
         `The list of agents was not saved, so a restart will wait for heartbeats: ${describeError(error)}`,

@@ -10,7 +10,7 @@ import {
   UPLOAD_PATH,
 } from '@stride/protocol';
 import type { Registration } from '@stride/protocol';
-import { addRelayRoute, forward, forwardUpgrade } from '@stride/relay';
+import { addRelayRoute, CUT_OFF_PATH, forward, forwardUpgrade } from '@stride/relay';
 import type { Exchange } from '@stride/relay';
 import { describeReply, isSuccess, parseMessage, refuseUpgrade } from '@stride/service';
 import type { Logger, PeerClient, Server } from '@stride/service';
@@ -76,6 +76,7 @@ export function addGridRoutes(server: Server, { settings, logger, client, agents
       });
     });
   relay('/grid/token/:id/maintenance', gridUrl, { timeoutMs });
+  relay(CUT_OFF_PATH, gridUrl, { timeoutMs });
 
   // As on the controller, live data has no token. Its context id is checked there.
   relay('/rest/live-reporting/:id/measures', reportingUrl, { isOpen: true });
@@ -87,6 +88,12 @@ export function addGridRoutes(server: Server, { settings, logger, client, agents
         refuseUpgrade(upgrade.connection, 502, noAnswer(reportingUrl, error)),
       ),
   });
+}
+
+/** Step's grid refuses it, and there the agents' tokens stay until their time to live ends. */
+export function tellOfCuts(names: string[], client: PeerClient, { gridUrl, gridConnectTimeout }: ProxySettings): void {
+  const json = JSON.stringify(names);
+  client.send({ method: 'POST', peer: gridUrl, path: CUT_OFF_PATH, json }, 2 * gridConnectTimeout).catch(() => {});
 }
 
 function rewrite({ agentRef, tokens }: Registration, agentUrl: string, proxyName: string): Registration {

@@ -17,7 +17,7 @@ import type { Lifecycle, Logger } from '@stride/service';
 import { AgentTable } from './agent-table.ts';
 import { FileServer } from './files/file-server.ts';
 import { HotFiles } from './files/hot-files.ts';
-import { addGridRoutes } from './grid-routes.ts';
+import { addGridRoutes, tellOfCuts } from './grid-routes.ts';
 import { addMetrics } from './metrics.ts';
 import type { ProxySettings } from './settings.ts';
 
@@ -47,9 +47,9 @@ export async function startProxy(
     lockWaitMs: LOCK_WAIT_MS,
     onWait: (message) => logger.warn(message),
   });
-  const hub = new TunnelHub(server, { logger });
-  const agents = new AgentTable(directory, hub, logger);
   const gridClient = new PeerClient(key, settings.gridConnectTimeout);
+  const hub = new TunnelHub(server, { logger, onCutOff: (names) => tellOfCuts(names, gridClient, settings) });
+  const agents = new AgentTable(directory, hub, logger);
   const agentClient = new PeerClient(key, settings.agentConnectTimeout, {
     trustsAnyCertificate: settings.allowInvalidAgentCertificates,
     connectDirectly: hub.connect,

@@ -32,7 +32,7 @@ export class SharedFiles implements MeasuredCache {
     this.#root = sharedRootOf(options.directory);
     makeStateDirectory(this.#root);
     this.#stops = [
-      every(TOUCH_MS, () => this.#pinned.forEach(({ name }) => this.use(name))),
+      every(TOUCH_MS, () => new Set([...this.#pinned].map(({ name }) => name)).forEach((name) => this.use(name))),
       every(options.sweepEveryMs, () => this.#sweep()),
     ];
   }
@@ -57,13 +57,18 @@ export class SharedFiles implements MeasuredCache {
       fs.writeFileSync(path.join(this.#root, `${name}.alias`), alias);
       if (isKept) fs.writeFileSync(path.join(this.#root, `${name}.keep`), '');
       renameOverSame(aside, path.join(this.#root, name));
-      const file = { name, release: () => void this.#pinned.delete(file) };
-      this.#pinned.add(file);
-      return file;
+      return this.#pin(name);
     } finally {
       stopTouching();
       fs.rmSync(aside, { force: true });
     }
+  }
+
+  /** Takes a file into use that was added earlier, if it is still there. */
+  pin(name: string): SharedFile | undefined {
+    if (!this.use(name)) return undefined;
+    this.counts.hits++;
+    return this.#pin(name);
   }
 
   /** Counts as a use. Returns the file's path, if it is there. */
@@ -87,6 +92,12 @@ export class SharedFiles implements MeasuredCache {
   close(): void {
     for (const stop of this.#stops) stop();
     this.#sweep();
+  }
+
+  #pin(name: string): SharedFile {
+    const file = { name, release: () => void this.#pinned.delete(file) };
+    this.#pinned.add(file);
+    return file;
   }
 
   #sweep(): void {

@@ -14,7 +14,7 @@ export interface Taken {
   isForeign: boolean;
 }
 
-export type LockOutcome = { kind: 'locked'; unlock: () => void } | Taken;
+export type LockOutcome = { kind: 'locked'; file: string; unlock: () => void } | Taken;
 
 /** Every folder in which Stride keeps state of its own holds this. */
 export const OWNERS = '.stride-owners';
@@ -57,7 +57,7 @@ export async function lockDirectory(directory: string): Promise<LockOutcome> {
     if (isLocked) withdraw();
     isLocked = false;
   };
-  return { kind: 'locked', unlock };
+  return { kind: 'locked', file, unlock };
 }
 
 /** Makes a folder that is never zipped with a package around it. Returns the place for its locks. */

@@ -80,7 +80,7 @@ export class GroupIndex {
     }
     const patterns = groups[0]?.patterns ?? {};
     if ((await scoreOneWay(patterns, attributes)) !== undefined) return `${await those()}, but joined too late`;
-    return `${await those()}, but their own selection patterns ask the request for ${describeCriteria(patterns)}`;
+    return `${await those()}, but their selectionPatterns (${describeCriteria(patterns)}) are not met. Those test the attributes of a request, not a plan's routing`;
   }
 
   async #all(byToken: boolean): Promise<TokenGroup[]> {

@@ -5,6 +5,7 @@ import { every, sha256 } from '@stride/system';
 import { GroupIndex } from './group-index.ts';
 import { matcherFor } from './matching.ts';
 import { groupOfToken, withoutOwnIds } from './own-ids.ts';
+import { isInService } from './token-store.ts';
 import type { Hold, Renewal, StoreEvent, TokenFlags, TokenGroup, TokenStore, TokenView } from './token-store.ts';
 import { WaitingRoom } from './waiting-room.ts';
 import type { SelectRequest, WaitingGroup } from './waiting-room.ts';
@@ -136,6 +137,14 @@ export class TokenPool {
   update(tokenId: string, flags: Partial<TokenFlags>): Promise<TokenView | undefined> {
     // Whoever invalidates a token that is held may well never return it.
     return this.#store.update(tokenId, flags, flags.doomed ? this.#options.agentTtlMs : undefined);
+  }
+
+  /** Takes agents' tokens away until their next heartbeat. One that is held goes when it is returned. */
+  async withdraw(isMeant: (agent: AgentRef) => boolean): Promise<void> {
+    const { tokens } = await this.#store.list();
+    for (const token of tokens) {
+      if (isInService(token) && isMeant(token.agent)) await this.#store.update(token.id, { doomed: true });
+    }
   }
 
   list(): ReturnType<TokenStore['list']> {

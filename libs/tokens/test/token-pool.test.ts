@@ -155,7 +155,7 @@ describe.for(Object.keys(STORES))('%s', (kind) => {
     );
     expect(await why({ os: 'windows' })).toContain(': 4 agents are in service, none has os=windows.');
     expect(await why({ os: 'mac' })).toContain(
-      ': 1 agent has os=mac, but their own selection patterns ask the request for team=shop.',
+      ': 1 agent has os=mac, but their selectionPatterns (team=shop) are not met.',
     );
     expect(await why({ os: '(' })).toContain("The pattern '(' cannot be used");
     await expect(pool.beat('e', [{ selectionPatterns: must({ a: '(' }) }])).rejects.toMatchObject({

@@ -3,7 +3,7 @@ import { parseCacheUse } from '@stride/protocol';
 import type { CacheUse } from '@stride/protocol';
 import { every } from '@stride/system';
 import type { DataDirectory } from '../storage/data-directory.ts';
-import { readUnflushed, namesIn, writeWhole } from '../storage/files.ts';
+import { readUnflushed, writeWhole } from '../storage/files.ts';
 
 type Heard = Map<string, { header: unknown; atMs: number }>;
 
@@ -26,8 +26,8 @@ export class CacheUses {
   /** Returns a function that gives the latest word of any of these agents. */
   read(): (agentIds: string[]) => CacheUse[] {
     const all = new Map(this.#heard);
-    for (const replicaId of this.#others()) {
-      const theirs: Heard = new Map(readUnflushed(this.#data.path('replicas', replicaId, FILE)));
+    for (const replicaId of this.#data.otherReplicas()) {
+      const theirs: Heard = new Map(readUnflushed(this.#data.replicaPath(replicaId, FILE)));
       for (const [agentId, said] of theirs) if (said.atMs > (all.get(agentId)?.atMs ?? 0)) all.set(agentId, said);
     }
     return (agentIds) =>
@@ -38,14 +38,10 @@ export class CacheUses {
     for (const [agentId, { atMs }] of this.#heard)
       if (Date.now() - atMs > this.#agentTtlMs) this.#heard.delete(agentId);
     try {
-      if (this.#others().length > 0)
-        writeWhole(this.#data.path('replicas', this.#data.replicaId, FILE), JSON.stringify([...this.#heard]));
+      if (this.#data.otherReplicas().length > 0)
+        writeWhole(this.#data.replicaPath(this.#data.replicaId, FILE), JSON.stringify([...this.#heard]));
     } catch {
       // It is only ever shown, and runs report a disk that cannot be written.
     }
-  }
-
-  #others(): string[] {
-    return namesIn(this.#data.path('replicas')).filter((id) => id !== this.#data.replicaId);
   }
 }

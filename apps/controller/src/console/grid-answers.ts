@@ -4,7 +4,7 @@ import { asksForIds, groupOfToken, LEASED_OWNER_FIELD, score, stateOf, TOKEN_STA
 import type { TokenGroup, TokenPool, TokenView } from '@stride/tokens';
 import type { AgentAnswer, AgentRow, GridAnswer, Holder, Site, TokenCounts, Waiting } from '@stride/web-ui';
 import { notFound } from '../rest/api-options.ts';
-import { commonAttributes, countStates, textIn, waitingIn } from '../rest/grid-admin-routes.ts';
+import { commonAttributes, countStates, textIn, waitingIn } from '../grid-status.ts';
 import type { CacheUses } from './cache-uses.ts';
 import { byName, wordsOf } from './grid-picture.ts';
 import type { Agent, GridPicture } from './grid-picture.ts';

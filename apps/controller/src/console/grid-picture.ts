@@ -3,7 +3,7 @@ import type { Attributes } from '@stride/protocol';
 import { timeSlicer } from '@stride/system';
 import type { TokenGroup, TokenPool, TokenView } from '@stride/tokens';
 import type { TokenCounts } from '@stride/web-ui';
-import { countStates, outboundHostOf, textIn, tokensByAgent } from '../rest/grid-admin-routes.ts';
+import { countStates, outboundHostOf, textIn, tokensByAgent } from '../grid-status.ts';
 
 export interface Agent {
   id: string;

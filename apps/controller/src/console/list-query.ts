@@ -25,7 +25,7 @@ export function readListQuery(query: unknown): ListQuery {
 }
 
 /** A page past the end is the last one. */
-export function pageOf<Item>(items: Item[], { skip }: ListQuery): Item[] {
+export function pageOf<Item>(items: readonly Item[], { skip }: ListQuery): Item[] {
   const start = Math.min(skip, Math.max(0, Math.floor((items.length - 1) / PAGE_SIZE) * PAGE_SIZE));
   return items.slice(start, start + PAGE_SIZE);
 }

@@ -1,6 +1,6 @@
-import { errorCode } from '@stride/protocol';
 import { timeSlicer } from '@stride/system';
 import type { RunRow, RunsAnswer } from '@stride/web-ui';
+import { unlessDamaged } from '../storage/files.ts';
 import type { RunRecord, RunStore } from '../storage/run-store.ts';
 import { PAGE_SIZE, pageOf } from './list-query.ts';
 import type { ListQuery } from './list-query.ts';
@@ -12,7 +12,8 @@ export async function runsAnswer(store: RunStore, query: ListQuery): Promise<Run
   const { skip, state, finds } = query;
   const all = store.ids();
   const isFiltered = Boolean(state ?? finds);
-  const ids = isFiltered ? [] : all;
+  const found: string[] = [];
+  const ids = isFiltered ? found : all;
   const breathe = timeSlicer();
   for (const id of isFiltered ? all.slice(0, MAX_SEARCHED) : []) {
     if (ids.length > skip + PAGE_SIZE) break;
@@ -20,7 +21,7 @@ export async function runsAnswer(store: RunStore, query: ListQuery): Promise<Run
     const record = finds && unlessDamaged(() => store.record(id));
     if (finds && !(record && finds([id, record.planName, record.packageName, record.scheduleName, record.user])))
       continue;
-    if (!state || state === unlessDamaged(() => stateOf(store, id))) ids.push(id);
+    if (!state || state === unlessDamaged(() => stateOf(store, id))) found.push(id);
   }
   const runs: RunRow[] = [];
   for (const id of pageOf(ids, query)) {
@@ -58,14 +59,4 @@ export function runRow(store: RunStore, record: RunRecord): RunRow {
 function stateOf(store: RunStore, id: string): string {
   const outcome = store.outcome(id);
   return !outcome ? 'running' : outcome.status === 'PASSED' ? 'passed' : 'other';
-}
-
-/** One damaged run must not hide the others. Its own page names the file. */
-function unlessDamaged<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (errorCode(error) === 'DAMAGED_DATA') return undefined;
-    throw error;
-  }
 }

@@ -5,6 +5,7 @@ import { parseMessage } from '@stride/service';
 import type { Reply, Server, WithId } from '@stride/service';
 import { groupOfToken, stateOf } from '@stride/tokens';
 import type { TokenFlags, TokenGroup, TokenView } from '@stride/tokens';
+import { agentsOf } from '../grid-status.ts';
 
 /** The `/grid` token routes that Step's remote Java clients call. Their ids arrive as bare text. */
 export function addClientTokenRoutes(server: Server, grid: Grid): void {
@@ -16,9 +17,7 @@ export function addClientTokenRoutes(server: Server, grid: Grid): void {
     return token;
   };
 
-  server.get('/grid/agent/list', async () => [
-    ...new Map((await pool.list()).tokens.map(({ agent }) => [agent.agentId, agent])).values(),
-  ]);
+  server.get('/grid/agent/list', async () => agentsOf((await pool.list()).tokens));
 
   server.get('/grid/token/list', async () => {
     const { tokens, groups } = await pool.list();

@@ -1,10 +1,11 @@
 import fs from 'node:fs';
 import { StrideError } from '@stride/protocol';
 import type { ControllerSettings } from '../settings.ts';
+import { LineFollower } from '../storage/line-follower.ts';
 import type { RunStore } from '../storage/run-store.ts';
 
 /** Agents know a refusal by this start. */
-export const QUOTA_EXCEEDED = 'QuotaExceededException: ';
+const QUOTA_EXCEEDED = 'QuotaExceededException: ';
 
 /**
  * What a run has been sent live. Each replica appends to one ledger a line for each upload and for each amount of
@@ -13,13 +14,14 @@ export const QUOTA_EXCEEDED = 'QuotaExceededException: ';
 export class Quota {
   readonly #limits: ControllerSettings['quotas'];
   readonly #ledger: string;
-  #readUpTo = 0;
+  readonly #entries: LineFollower;
   #bytes = 0;
   #uploads = 0;
 
   constructor(limits: ControllerSettings['quotas'], store: RunStore, id: string) {
     this.#limits = limits;
     this.#ledger = store.path(id, 'live-ledger');
+    this.#entries = new LineFollower(this.#ledger);
   }
 
   addUpload(): void {
@@ -37,19 +39,10 @@ export class Quota {
   }
 
   #enter(line: string): void {
-    const descriptor = fs.openSync(this.#ledger, 'a+');
-    try {
-      fs.writeSync(descriptor, `${line}\n`);
-      const news = Buffer.alloc(fs.fstatSync(descriptor).size - this.#readUpTo);
-      fs.readSync(descriptor, news, 0, news.length, this.#readUpTo);
-      const whole = news.toString('latin1', 0, news.lastIndexOf('\n') + 1);
-      this.#readUpTo += whole.length;
-      for (const entry of whole.split('\n')) {
-        if (entry === 'upload') this.#uploads++;
-        else this.#bytes += Number(entry) || 0;
-      }
-    } finally {
-      fs.closeSync(descriptor);
+    fs.appendFileSync(this.#ledger, `${line}\n`);
+    for (const entry of this.#entries.news()) {
+      if (entry === 'upload') this.#uploads++;
+      else this.#bytes += Number(entry) || 0;
     }
   }
 }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Secrets } from '@stride/automation-package';
 import type { DataDirectory } from '../storage/data-directory.ts';
+import { LineFollower } from '../storage/line-follower.ts';
 import type { RunRecord } from '../storage/run-store.ts';
 
 // Live data may reach any replica, and each must mask it before storing it. So a run's protected values lie in a file
@@ -10,7 +11,7 @@ import type { RunRecord } from '../storage/run-store.ts';
 type Run = Pick<RunRecord, 'id' | 'replicaId'>;
 
 function fileOf(data: DataDirectory, { id, replicaId }: Run): string {
-  return data.path('replicas', replicaId, `protected-${id}`);
+  return data.replicaPath(replicaId, `protected-${id}`);
 }
 
 /** Keeps the file of runs that share one package up to date. Returns a function that removes it. */
@@ -36,27 +37,15 @@ export function shareSecrets(secrets: Secrets, runs: Run[], data: DataDirectory,
 /** The protected values of a run on any replica. */
 export class SharedSecrets {
   readonly #secrets = new Secrets();
-  readonly #file: string;
-  #offset = 0;
+  readonly #lines: LineFollower;
 
   constructor(data: DataDirectory, run: Run) {
-    this.#file = fileOf(data, run);
+    this.#lines = new LineFollower(fileOf(data, run));
   }
 
   /** With all that the run has read by now. */
   current(): Secrets {
-    const size = fs.statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0;
-    if (size <= this.#offset) return this.#secrets;
-    const news = Buffer.alloc(size - this.#offset);
-    const descriptor = fs.openSync(this.#file, 'r');
-    try {
-      fs.readSync(descriptor, news, { position: this.#offset });
-    } finally {
-      fs.closeSync(descriptor);
-    }
-    const whole = news.subarray(0, news.lastIndexOf('\n') + 1);
-    this.#offset += whole.length;
-    for (const line of whole.toString().split('\n').slice(0, -1)) {
+    for (const line of this.#lines.news()) {
       const [form, name]: [string, string] = JSON.parse(line);
       this.#secrets.addForm(form, name);
     }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { plainName } from '@stride/file-transfer';
 import { describeError, errorCode } from '@stride/protocol';
 import { parseMessage } from '@stride/service';
-import { every } from '@stride/system';
+import { every, renameOver } from '@stride/system';
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import type { RunStore } from '../storage/run-store.ts';
@@ -56,7 +56,7 @@ export function receiveUpload(
     const checksum = hash.digest('hex');
     if (said.checksum !== checksum) throw new Error('The checksum does not match');
     fs.writeFileSync(receiving.descriptor, masker.flush());
-    fs.renameSync(`${receiving.file}.partial`, receiving.file);
+    renameOver(`${receiving.file}.partial`, receiving.file);
     isOver = true;
     return {
       '@': 'UploadAcknowledged',

@@ -14,6 +14,7 @@ const STATUSES: Record<string, number> = {
   UNAUTHORIZED: 401,
   NOT_FOUND: 404,
   STOPPING: 503,
+  DATA_DIRECTORY_LOST: 503,
   REDIS_UNAVAILABLE: 503,
 };
 
@@ -44,4 +45,8 @@ export function apiOptions(apiKeys: readonly string[], logger: Logger): ApiOptio
 
 export function notFound(what: string, id: string): StrideError {
   return new StrideError('NOT_FOUND', `There is no ${what} ${id}.`);
+}
+
+export function notEnded(id: string): InputError {
+  return new InputError('NOT_ENDED', `The execution ${id} has not ended.`, { hint: 'Ask again when it has.' });
 }

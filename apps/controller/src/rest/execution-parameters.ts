@@ -29,7 +29,9 @@ const executionParameters = z.object({
 });
 
 /** Reads the `executionParams` of Step's API. */
-export function readExecutionParameters(json: unknown): Omit<RunRequest, 'zip'> {
+export function readExecutionParameters(
+  json: unknown,
+): Pick<RunRequest, 'filters' | 'parameters' | 'user' | 'wrapThreads'> {
   const { customParameters, userID, wrapIntoTestSet, numberOfThreads, planFilter } = parseMessage(
     executionParameters,
     json || '{}',

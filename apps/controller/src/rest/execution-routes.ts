@@ -4,9 +4,9 @@ import type { PlanProgress, PlanReport } from '@stride/reports';
 import type { Request, Server, WithId } from '@stride/service';
 import { pause, settlesWithin } from '@stride/system';
 import type { Runs } from '../runs/runs.ts';
-import { namesIn } from '../storage/files.ts';
+import { namesIn, unlessDamaged } from '../storage/files.ts';
 import type { RunRecord, RunStore } from '../storage/run-store.ts';
-import { notFound } from './api-options.ts';
+import { notEnded, notFound } from './api-options.ts';
 import type { ApiOptions } from './api-options.ts';
 import { addReportRoutes } from './report-routes.ts';
 
@@ -41,12 +41,23 @@ export function addExecutionRoutes(
   };
 
   server.get<Paged>(EXECUTIONS, api, (request) =>
-    page(store.ids(), request)
-      .flatMap((id) => store.record(id) ?? [])
-      .map((record) => describe(record, store)),
+    page(store.ids(), request).flatMap(
+      (id) =>
+        unlessDamaged(() => {
+          const record = store.record(id);
+          return record && describe(record, store);
+        }) ?? [],
+    ),
   );
 
   server.get<WithId>(`${EXECUTIONS}/:id`, api, ({ params }) => describe(recordOf(params), store));
+
+  server.delete<WithId>(`${EXECUTIONS}/:id`, api, async ({ params }, reply) => {
+    const { id } = recordOf(params);
+    if (!store.hasEnded(id)) throw notEnded(id);
+    await store.remove(id);
+    return reply.code(204).send();
+  });
 
   for (const level of ['stop', 'force-stop'] as const) {
     server.get<WithId>(`${EXECUTIONS}/:id/${level}`, api, ({ params }, reply) => {
@@ -84,11 +95,8 @@ export function addExecutionRoutes(
 
   for (const log of ['calls', 'measures', 'metrics']) {
     server.get<WithId>(`${EXECUTIONS}/:id/${log}`, api, ({ params }, reply) => {
-      const { id } = recordOf(params);
-      const files = namesIn(store.path(id)).filter((name) => name.startsWith(log) && name.endsWith('.jsonl'));
-      return reply
-        .type('application/x-ndjson')
-        .send(Readable.from(wholeLines(files.map((name) => store.path(id, name)))));
+      const files = store.logFiles(recordOf(params).id, log);
+      return reply.type('application/x-ndjson').send(Readable.from(wholeLines(files)));
     });
   }
 
@@ -139,7 +147,7 @@ function describe(record: RunRecord, store: RunStore): object {
   };
 }
 
-function page<Item>(items: Item[], { query }: Pick<Request<Paged>, 'query'>): Item[] {
+function page<Item>(items: readonly Item[], { query }: Pick<Request<Paged>, 'query'>): Item[] {
   const skip = Math.max(0, Number(query.skip) || 0);
   return items.slice(skip, skip + Math.min(Math.max(1, Number(query.limit) || 100), 1_000));
 }

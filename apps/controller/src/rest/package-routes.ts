@@ -24,7 +24,8 @@ interface Parts {
   runs: Runs;
 }
 
-interface Upload extends Uploaded {
+interface Upload {
+  uploaded: Uploaded;
   hashes: { archive: string; library: string | undefined };
   fields: Record<string, string>;
 }
@@ -43,8 +44,9 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
   server.get('/rest/controller/version', api, () => STEP_VERSION);
 
   server.put(PACKAGES, api, (request) =>
-    withUpload(request, data, async ({ zip, fileName, library, hashes, fields }) => {
-      const loaded = await openUploaded({ zip, fileName, library }, `${zip}-unpacked`);
+    withUpload(request, data, async ({ uploaded, hashes, fields }) => {
+      const { zip, library } = uploaded;
+      const loaded = await openUploaded(uploaded, `${zip}-unpacked`);
       const warnings = checkForDeployment(loaded);
       const name = fields.versionName ? `${loaded.name}.${fields.versionName}` : loaded.name;
       const map = (json: string | undefined) => parseMessage(z.record(z.string(), z.string()), json || '{}');
@@ -91,21 +93,15 @@ export function addPackageRoutes(server: Server, api: ApiOptions, { data, packag
   });
 
   server.post(`${PACKAGES}/execute`, api, (request) =>
-    withUpload(request, data, ({ zip, fileName, library, fields }) =>
-      runs.launch({ zip, fileName, library, ...readExecutionParameters(fields.executionParams) }),
+    withUpload(request, data, ({ uploaded, fields }) =>
+      runs.launch({ ...uploaded, ...readExecutionParameters(fields.executionParams) }),
     ),
   );
 
   server.post<WithId>(`${PACKAGES}/execute/:id`, api, ({ params: { id }, body }) => {
     const record = packages.get(id);
     if (!record) throw notFound('package', id);
-    return runs.launch({
-      ...packages.filesOf(record),
-      packageName: record.name,
-      routing: record.routing,
-      attributes: record.attributes,
-      ...readExecutionParameters(body),
-    });
+    return runs.launch({ ...packages.toRun(record), ...readExecutionParameters(body) });
   });
 }
 
@@ -131,9 +127,12 @@ async function withUpload<Result>(
     const [file, library] = [parts.get('file'), parts.get('apLibrary')];
     if (!file) throw new InputError('BAD_MESSAGE', "The request has no part 'file' with the package.");
     return await use({
-      zip: fileOf('file'),
-      fileName: file.name,
-      library: library && fileOf('apLibrary'),
+      uploaded: {
+        zip: fileOf('file'),
+        fileName: file.name,
+        library: library && fileOf('apLibrary'),
+        contentId: file.hash + (library?.hash ?? ''),
+      },
       hashes: { archive: file.hash, library: library?.hash },
       fields,
     });

@@ -22,8 +22,10 @@ export class CallLog {
     const attachments = output.attachments.flatMap(({ name, mimeType, hexContent }, index) => {
       const content = Buffer.from(hexContent, 'base64');
       // A load test whose keyword prints would otherwise make a file for every call.
-      if (name === LOGS.process.name) printed = content.toString();
-      if (name === LOGS.process.name) return [];
+      if (name === LOGS.process.name) {
+        printed = content.toString();
+        return [];
+      }
       const file = attachmentFile(step, index, name);
       this.#store.saveAttachment(this.#id, file, content);
       return { name, mimeType, file };

@@ -5,10 +5,13 @@ import type { SharedFiles } from '@stride/cache';
 import { cacheNameOf } from '@stride/file-transfer';
 import { snapshotOf } from '@stride/grid';
 import type { FileVersion } from '@stride/protocol';
+import { isInside } from '@stride/system';
 
 /** A package as it was sent to the controller. */
 export interface Uploaded {
   zip: string;
+  /** Equal for equal zips with equal libraries. */
+  contentId: string;
   /** What the sender called it. */
   fileName?: string;
   library?: string | undefined;
@@ -24,16 +27,23 @@ export function openUploaded({ zip, fileName, library }: Uploaded, directory: st
   return openZippedPackage(zip, directory, '', options);
 }
 
+interface Serving {
+  contentId: string;
+  stepHome: string | undefined;
+  scratch: string;
+  files: SharedFiles;
+  held: Held[];
+}
+
+const MOST_REMEMBERED = 10_000;
+/** What was served for a file of a package, so that its next run need not zip it again. */
+const servedBefore = new Map<string, FileVersion>();
+
 /** Takes a snapshot of every file that the keywords of these plans may need, and resolves to a way to look them up. */
 export async function serveKeywordFiles(
   loaded: AutomationPackage,
   plans: RunnablePlan[],
-  {
-    stepHome,
-    scratch,
-    files,
-    held,
-  }: { stepHome: string | undefined; scratch: string; files: SharedFiles; held: Held[] },
+  { contentId, stepHome, scratch, files, held }: Serving,
 ): Promise<(file: KeywordFile) => Promise<FileVersion>> {
   const keywordFiles = new KeywordFiles(loaded, {
     stepHome,
@@ -50,11 +60,23 @@ export async function serveKeywordFiles(
     held.push(file);
     return { fileId, version: file.name };
   };
+  const serveOwn = async (located: LocatedFile, { path: given, packedAs }: KeywordFile): Promise<FileVersion> => {
+    // A file outside the package may have changed.
+    if (!isInside(scratch, path.resolve(loaded.root, given))) return serve(located, loaded.name);
+    const key = JSON.stringify([contentId, loaded.name, given, packedAs]);
+    const before = servedBefore.get(key);
+    const file = before && files.pin(before.version);
+    if (file) held.push(file);
+    const served = file ? before : await serve(located, loaded.name);
+    if (servedBefore.size >= MOST_REMEMBERED) servedBefore.clear();
+    servedBefore.set(key, served);
+    return served;
+  };
   const snapshots = new Map<LocatedFile, Promise<FileVersion>>();
   const fileOf = async (file: KeywordFile) => {
     const located = await keywordFiles.locate(file);
     // Step's parts have one id for all packages, so that an agent downloads and loads them once.
-    const snapshot = snapshots.get(located) ?? serve(located, file.isOfStep ? '' : loaded.name);
+    const snapshot = snapshots.get(located) ?? (file.isOfStep ? serve(located, '') : serveOwn(located, file));
     snapshots.set(located, snapshot);
     return snapshot;
   };

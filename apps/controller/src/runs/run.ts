@@ -1,12 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { AutomationPackage, RunnablePlan } from '@stride/automation-package';
 import type { GridExecution } from '@stride/grid';
 import { runPlan } from '@stride/plan-engine';
 import type { PlanEvent, Status } from '@stride/plan-engine';
 import { describeError } from '@stride/protocol';
 import { PlanSummary } from '@stride/reports';
+import type { PlanReport } from '@stride/reports';
+import type { Logger } from '@stride/service';
+import { isDiskFull } from '@stride/system';
 import type { RunRecord, RunStore, StopLevel } from '../storage/run-store.ts';
 import { CallLog } from './call-log.ts';
 import { LiveMeasures } from './live-measures.ts';
@@ -19,9 +23,11 @@ export interface RunParts {
   warnings: string[];
   execution: GridExecution;
   store: RunStore;
+  logger: Logger;
 }
 
 const MAX_LISTED_EXPORTS = 1_000;
+const STORE_AGAIN_MS = 1_000;
 const LIVE_REPORT_EVERY_MS = 1_000;
 /** A large report is written less often, so that it never takes more than a small share of the time. */
 const LIVE_REPORT_SHARE = 0.02;
@@ -50,8 +56,7 @@ export class Run {
     } = parts;
     const saveAttachment = (file: string, content: Buffer) =>
       this.#storing(() => store.saveAttachment(id, file, content));
-    const saveFile = (file: string, source: string) =>
-      this.#storing(() => fs.copyFileSync(source, store.path(id, 'attachments', file)));
+    const saveFile = (file: string, source: string) => this.#storing(() => store.saveFile(id, file, source));
     this.#summary = new PlanSummary(parts.plan.root, { id, saveAttachment, saveFile });
     this.#calls = new CallLog(store, id);
     this.#measures = new LiveMeasures(store, id);
@@ -110,8 +115,22 @@ export class Run {
     this.#storing(() => this.#addExports(exportRoot));
     const problem = this.#problem && automationPackage.secrets.mask(this.#problem);
     const status = problem === undefined ? ran : 'TECHNICAL_ERROR';
-    await store.end(record, this.#summary.report(status, problem));
+    await this.#storeResult(this.#summary.report(status, problem));
     return status;
+  }
+
+  /** A run has not ended until it has a result, so this waits for room on a full disk. */
+  async #storeResult(report: PlanReport): Promise<void> {
+    const { store, record, logger } = this.#parts;
+    for (let isFirst = true; ; isFirst = false) {
+      try {
+        return await store.end(record, report);
+      } catch (error) {
+        if (!isDiskFull(error)) throw error;
+        if (isFirst) logger.error(`The disk of dataDir is full. The result of execution ${record.id} waits for room.`);
+        await sleep(STORE_AGAIN_MS, undefined, { ref: false });
+      }
+    }
   }
 
   /** Nobody but the controller can reach where `export` steps write, so their files become those of the run. */

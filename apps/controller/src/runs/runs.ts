@@ -6,7 +6,6 @@ import type { SharedFiles } from '@stride/cache';
 import { formatProblem } from '@stride/config';
 import type { Grid } from '@stride/grid';
 import { StrideError } from '@stride/protocol';
-import type { AgentRef } from '@stride/protocol';
 import type { Logger } from '@stride/service';
 import { every, pause, removeTree, settlesWithin } from '@stride/system';
 import { liveProperties } from '../live/live-context.ts';
@@ -16,6 +15,7 @@ import type { DataDirectory } from '../storage/data-directory.ts';
 import { newId } from '../storage/files.ts';
 import type { PackageRecord } from '../storage/package-store.ts';
 import type { RunStore } from '../storage/run-store.ts';
+import { watchForOrphans } from './orphans.ts';
 import { openUploaded, serveKeywordFiles } from './package-files.ts';
 import type { Held, Uploaded } from './package-files.ts';
 import { Run } from './run.ts';
@@ -44,7 +44,6 @@ interface Parts {
 }
 
 const PUBLISH_EVERY_MS = 200;
-const LOOK_FOR_ORPHANS_MS = 1_000;
 /** What `after` blocks get when the controller is stopping. */
 const CLEAN_UP_MS = 10_000;
 
@@ -59,15 +58,7 @@ export class Runs {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#stops = [
-      every(PUBLISH_EVERY_MS, () => this.attend()),
-      every(LOOK_FOR_ORPHANS_MS, () => void this.#endOrphans()),
-    ];
-    void this.#endOrphans();
-  }
-
-  get isAccepting(): boolean {
-    return this.#isAccepting;
+    this.#stops = [every(PUBLISH_EVERY_MS, () => this.attend()), watchForOrphans(parts)];
   }
 
   get runningCount(): number {
@@ -124,7 +115,7 @@ export class Runs {
   }
 
   async #launch(request: RunRequest, scratch: string, held: Held[]): Promise<string[]> {
-    const { settings, grid, files, data, store, address } = this.#parts;
+    const { settings, logger, grid, files, data, store, address } = this.#parts;
     const loaded = await openUploaded(request, path.join(scratch, 'package'));
     Object.assign(loaded.planAttributes, request.attributes?.plans);
     for (const keyword of loaded.keywords.values()) {
@@ -132,7 +123,13 @@ export class Runs {
       if (keyword.kind === 'agent') Object.assign(keyword.routing, request.routing);
     }
     const { plans, warnings } = selectPlans(loaded, request.filters);
-    const fileOf = await serveKeywordFiles(loaded, plans, { stepHome: settings.stepHome, scratch, files, held });
+    const fileOf = await serveKeywordFiles(loaded, plans, {
+      stepHome: settings.stepHome,
+      scratch,
+      files,
+      held,
+      contentId: request.contentId,
+    });
 
     const packageName = request.packageName ?? loaded.name;
     const [first, ...rest] = plans;
@@ -162,7 +159,16 @@ export class Runs {
       const parameters = { ...request.parameters, ...(user && { user }) };
       this.#track(
         record.id,
-        new Run({ record, plan, automationPackage: loaded, parameters, warnings: allWarnings, execution, store }),
+        new Run({
+          record,
+          plan,
+          automationPackage: loaded,
+          parameters,
+          warnings: allWarnings,
+          execution,
+          store,
+          logger,
+        }),
       );
       return record.id;
     });
@@ -176,27 +182,5 @@ export class Runs {
         (err: unknown) => this.#parts.logger.error({ err }, `The result of execution ${id} could not be stored.`),
       )
       .finally(() => this.#running.delete(id));
-  }
-
-  async #endOrphans(): Promise<void> {
-    const { store, logger, grid, settings } = this.#parts;
-    const ids = await store
-      .endOrphans()
-      .catch((err: unknown) => logger.debug({ err }, 'Dead replicas could not be cleared.'));
-    if (!ids?.length) return;
-    logger.warn(`These executions were ended because their controller has died: ${ids.join(', ')}.`);
-    if (settings.redisUrl) return;
-    // Without Redis no lease is left to run out, so agents are told of the end as they come back.
-    const tell = (agent: AgentRef) =>
-      ids.forEach(
-        (id) =>
-          void grid
-            .clientFor(agent)
-            .endExecution(id)
-            .catch(() => {}),
-      );
-    grid.on('registered', tell);
-    new Map((await grid.pool.list()).tokens.map(({ agent }) => [agent.agentId, agent])).forEach(tell);
-    setTimeout(() => grid.off('registered', tell), settings.agentTtlMs).unref();
   }
 }

@@ -4,6 +4,8 @@ import { describeError, suggest } from '@stride/protocol';
 import { Cron } from 'croner';
 
 const [DAY, MONTH, WEEKDAY] = [3, 4, 5];
+/** Exclusions can cover any number of moments. Past this many, no next run is named. */
+const MAX_EXCLUDED_MOMENTS = 600;
 const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
 /** The lowest value and the number of values, from seconds to months. */
 const FIELD_RANGES = [
@@ -52,6 +54,14 @@ export class Timetable {
 
   nextAfter(timeMs: number): number {
     return this.#cron.nextRun(new Date(timeMs))?.getTime() ?? Infinity;
+  }
+
+  /** The next moment that is not excluded. */
+  nextRunAfter(timeMs: number): number {
+    let atMs = this.nextAfter(timeMs);
+    for (let turn = 0; turn < MAX_EXCLUDED_MOMENTS && atMs < Infinity; turn++, atMs = this.nextAfter(atMs))
+      if (!this.isExcluded(atMs)) return atMs;
+    return Infinity;
   }
 
   isExcluded(timeMs: number): boolean {

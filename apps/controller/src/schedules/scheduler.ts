@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import type { Schedule } from '@stride/automation-package';
 import { describeError, errorCode } from '@stride/protocol';
 import type { Logger } from '@stride/service';
-import { every, sha256 } from '@stride/system';
+import { every, sha256, timeSlicer } from '@stride/system';
 import type { Runs } from '../runs/runs.ts';
 import type { DataDirectory } from '../storage/data-directory.ts';
 import { ageMs, namesIn } from '../storage/files.ts';
@@ -16,6 +16,13 @@ interface Parts {
   logger: Logger;
 }
 
+/** It keeps no timetable, since a parsed cron expression takes 80 KB. */
+interface Due {
+  record: PackageRecord;
+  schedule: Schedule;
+  atMs: number;
+}
+
 const LOOK_EVERY_MS = 500;
 /** A moment that is further past than this, as after a suspension, is skipped. */
 const TOO_LATE_MS = 60_000;
@@ -23,14 +30,21 @@ const KEEP_CLAIMS_MS = 3_600_000;
 
 /** Fires the schedules of deployed packages. Every replica tries, and the one that creates a moment's file runs it. */
 export class Scheduler {
-  readonly stop = every(LOOK_EVERY_MS, () => this.#look());
   readonly #parts: Parts;
   /** By everything that makes a schedule what it is, so that one which a deployment leaves alone keeps its place. */
-  #due = new Map<string, { timetable: Timetable; atMs: number }>();
+  #due = new Map<string, Due>();
+  #listed: readonly PackageRecord[] = [];
+  readonly #keys = new WeakMap<Schedule, string>();
+  #isLooking = false;
   #lastLookMs = Date.now();
 
   constructor(parts: Parts) {
     this.#parts = parts;
+  }
+
+  /** Returns a function that stops it. */
+  start(): () => void {
+    return every(LOOK_EVERY_MS, () => void this.#look());
   }
 
   async tidy(): Promise<void> {
@@ -40,26 +54,55 @@ export class Scheduler {
     }
   }
 
-  #look(): void {
-    const [earlier, nowMs] = [this.#due, Date.now()];
-    this.#due = new Map();
+  /** When a schedule of a listed package fires next, if it does. */
+  nextRunOf(record: PackageRecord, schedule: Schedule): number | undefined {
+    if (!schedule.active) return undefined;
+    const known = schedule.cronExclusions.length === 0 && this.#due.get(this.#keyOf(record, schedule));
+    const atMs = known ? known.atMs : new Timetable(schedule).nextRunAfter(Date.now());
+    return atMs < Infinity ? atMs : undefined;
+  }
+
+  async #look(): Promise<void> {
+    if (this.#isLooking) return;
+    this.#isLooking = true;
+    const nowMs = Date.now();
     try {
-      for (const record of this.#parts.packages.list()) {
-        for (const schedule of record.schedules.filter(({ active }) => active)) {
-          const key = sha256(JSON.stringify([record.id, { ...schedule, position: undefined }])).slice(0, 24);
-          const timetable = earlier.get(key)?.timetable ?? new Timetable(schedule);
-          let atMs = earlier.get(key)?.atMs ?? timetable.nextAfter(Math.max(this.#lastLookMs, record.deployedAtMs));
-          if (atMs < nowMs - TOO_LATE_MS) atMs = timetable.nextAfter(nowMs);
-          for (; atMs <= nowMs; atMs = timetable.nextAfter(atMs)) {
-            if (!timetable.isExcluded(atMs) && this.#claim(`${key}-${atMs}`)) this.#fire(record, schedule);
-          }
-          this.#due.set(key, { timetable, atMs });
-        }
-      }
+      await this.#follow(this.#parts.packages.list());
+      for (const [key, due] of this.#due) if (due.atMs <= nowMs) this.#catchUp(key, due, nowMs);
     } catch (err) {
       this.#parts.logger.error({ err }, 'The schedules could not be read or claimed.');
     }
-    this.#lastLookMs = nowMs;
+    [this.#lastLookMs, this.#isLooking] = [nowMs, false];
+  }
+
+  async #follow(records: readonly PackageRecord[]): Promise<void> {
+    if (records === this.#listed) return;
+    const due = new Map<string, Due>();
+    const breathe = timeSlicer();
+    for (const record of records) {
+      for (const schedule of record.schedules.filter(({ active }) => active)) {
+        const key = this.#keyOf(record, schedule);
+        const fromMs = Math.max(this.#lastLookMs, record.deployedAtMs);
+        due.set(key, { record, schedule, atMs: this.#due.get(key)?.atMs ?? new Timetable(schedule).nextAfter(fromMs) });
+      }
+      await breathe();
+    }
+    [this.#due, this.#listed] = [due, records];
+  }
+
+  #keyOf({ id }: PackageRecord, schedule: Schedule): string {
+    const key =
+      this.#keys.get(schedule) ?? sha256(JSON.stringify([id, { ...schedule, position: undefined }])).slice(0, 24);
+    this.#keys.set(schedule, key);
+    return key;
+  }
+
+  #catchUp(key: string, due: Due, nowMs: number): void {
+    const timetable = new Timetable(due.schedule);
+    if (due.atMs < nowMs - TOO_LATE_MS) due.atMs = timetable.nextAfter(nowMs);
+    for (; due.atMs <= nowMs; due.atMs = timetable.nextAfter(due.atMs)) {
+      if (!timetable.isExcluded(due.atMs) && this.#claim(`${key}-${due.atMs}`)) this.#fire(due);
+    }
   }
 
   #claim(name: string): boolean {
@@ -72,21 +115,12 @@ export class Scheduler {
     }
   }
 
-  #fire(record: PackageRecord, { name: scheduleName, planName, executionParameters: parameters }: Schedule): void {
+  #fire({ record, schedule: { name: scheduleName, planName, executionParameters: parameters } }: Due): void {
     const { packages, runs, logger } = this.#parts;
-    const { name: packageName, routing, attributes } = record;
     runs
-      .launch({
-        ...packages.filesOf(record),
-        filters: { includePlans: [planName] },
-        parameters,
-        routing,
-        attributes,
-        packageName,
-        scheduleName,
-      })
+      .launch({ ...packages.toRun(record), filters: { includePlans: [planName] }, parameters, scheduleName })
       .catch((error: unknown) =>
-        logger.error(`The schedule '${scheduleName}' of '${packageName}' did not start: ${describeError(error)}`),
+        logger.error(`The schedule '${scheduleName}' of '${record.name}' did not start: ${describeError(error)}`),
       );
   }
 }

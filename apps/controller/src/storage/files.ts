@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeError, errorCode, StrideError } from '@stride/protocol';
+import { renameOver } from '@stride/system';
 
 /** 24 hexadecimal digits, as Step's CLI wants. They sort by time. */
 export function newId(): string {
@@ -26,7 +27,8 @@ export async function writeJson(file: string, value: unknown, { once = false } =
   const aside = asideOf(file);
   try {
     await fs.promises.writeFile(aside, JSON.stringify(value), { flush: true });
-    await (once ? fs.promises.link(aside, file) : fs.promises.rename(aside, file));
+    if (once) await fs.promises.link(aside, file);
+    else renameOver(aside, file);
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   } finally {
@@ -38,7 +40,13 @@ export async function writeJson(file: string, value: unknown, { once = false } =
 export function writeWhole(file: string, content: string | Buffer): void {
   const aside = asideOf(file);
   fs.writeFileSync(aside, content);
-  fs.renameSync(aside, file);
+  renameOver(aside, file);
+}
+
+export function copyWhole(source: string, file: string): void {
+  const aside = asideOf(file);
+  fs.copyFileSync(source, aside);
+  renameOver(aside, file);
 }
 
 /** Undefined if there is no such file. Only this program writes them, in the format that the folder declares. */
@@ -63,8 +71,10 @@ export function namesIn(directory: string): string[] {
   }
 }
 
+/** 0 if there is no such file. */
 export function ageMs(file: string): number {
-  return Date.now() - (fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  return stats ? Date.now() - stats.mtimeMs : 0;
 }
 
 /** Makes an empty file, and the folder it is in. */
@@ -87,4 +97,14 @@ export function readUnflushed(file: string): any {
 export function removeAsides(directory: string): void {
   for (const name of fs.existsSync(directory) ? fs.readdirSync(directory) : [])
     if (/^\.\w+\.tmp$/.test(name)) fs.rmSync(path.join(directory, name), { force: true });
+}
+
+/** For lists, in which one damaged record must not hide the others. Asking for it alone names its file. */
+export function unlessDamaged<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'DAMAGED_DATA') return undefined;
+    throw error;
+  }
 }

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
-import path from 'node:path';
 import { errorCode } from '@stride/protocol';
-import { failureCountOf, nodesOf, reportOfError } from '@stride/reports';
+import { failureCountOf, reportOfError } from '@stride/reports';
 import type { AttachmentRef, LiveReport, PlanProgress, PlanReport } from '@stride/reports';
-import { removeTree } from '@stride/system';
+import { removeTree, renameOver } from '@stride/system';
 import type { DataDirectory } from './data-directory.ts';
-import { isId, mark, namesIn, readJson, readUnflushed, removeAsides, writeJson, writeWhole } from './files.ts';
+import { ageMs, copyWhole, isId, mark, namesIn, readJson, readUnflushed, writeJson, writeWhole } from './files.ts';
+import { folderView } from './folder-view.ts';
 
 export interface RunRecord {
   id: string;
@@ -30,18 +30,22 @@ export type Outcome = Pick<PlanReport, 'status' | 'durationMs' | 'calls'> & { en
 export type StopLevel = 'stop' | 'force-stop';
 
 const PARTIAL = '.partial';
+const REMOVED = '.removed-';
 const UPLOAD = /^upload-[0-9a-f]+-/;
 const MAX_LISTED_UPLOADS = 1_000;
 const MAX_OUTCOMES = 20_000;
 
 /** Executions on disk. Only the replica that runs one writes it, and any replica can read it. */
 export class RunStore {
+  /** The newest first. */
+  readonly ids: () => readonly string[];
   readonly #data: DataDirectory;
   /** A result never changes, and can be large. */
   readonly #outcomes = new Map<string, Outcome>();
 
   constructor(data: DataDirectory) {
     this.#data = data;
+    this.ids = folderView(data.path('executions'), (names) => names.sort().reverse());
   }
 
   path(id: string, ...names: string[]): string {
@@ -50,7 +54,7 @@ export class RunStore {
 
   async create(record: RunRecord): Promise<void> {
     // First, so that no kill leaves a run that nobody will ever end.
-    mark(this.#replicaPath(record.replicaId, 'running', record.id));
+    mark(this.#data.replicaPath(record.replicaId, 'running', record.id));
     fs.mkdirSync(this.path(record.id, 'attachments'), { recursive: true });
     await writeJson(this.path(record.id, 'run.json'), record);
   }
@@ -59,13 +63,36 @@ export class RunStore {
     return isId(id) ? readJson(this.path(id, 'run.json')) : undefined;
   }
 
-  /** The newest first. */
-  ids(): string[] {
-    return namesIn(this.#data.path('executions')).sort().reverse();
-  }
-
   hasEnded(id: string): boolean {
     return fs.existsSync(this.path(id, 'result.json'));
+  }
+
+  /** 0 while it runs. */
+  endedAgoMs(id: string): number {
+    return ageMs(this.path(id, 'result.json'));
+  }
+
+  /** It is out of sight at once, so nobody ever finds a part of it. */
+  async remove(id: string): Promise<void> {
+    try {
+      renameOver(this.path(id), this.path(REMOVED + id));
+    } catch (error) {
+      // Another replica was first.
+      if (errorCode(error) !== 'ENOENT') throw error;
+    }
+    await removeTree(this.path(REMOVED + id));
+  }
+
+  /** Finishes the removals that a kill cut short. */
+  async tidy(): Promise<void> {
+    for (const name of await fs.promises.readdir(this.#data.path('executions')))
+      if (name.startsWith(REMOVED)) await removeTree(this.path(name));
+  }
+
+  /** The parts of the log of `calls`, `measures` or `metrics`. */
+  logFiles(id: string, log: string): string[] {
+    const names = namesIn(this.path(id)).filter((name) => name.startsWith(log) && name.endsWith('.jsonl'));
+    return names.map((name) => this.path(id, name));
   }
 
   result(id: string): RunResult | undefined {
@@ -109,6 +136,11 @@ export class RunStore {
     if (!fs.existsSync(target)) writeWhole(target, content);
   }
 
+  /** A file that a plan goes on writing is saved again and again. */
+  saveFile(id: string, file: string, source: string): void {
+    copyWhole(source, this.path(id, 'attachments', file));
+  }
+
   /** An upload is found under its final name even before it is complete. Undefined if there is none. */
   openAttachment(id: string, file: string, start = 0): fs.ReadStream | undefined {
     if (!/^\w[\w.-]*$/.test(file)) return undefined;
@@ -132,57 +164,22 @@ export class RunStore {
     await writeJson(this.path(id, 'result.json'), { endedAtMs: Date.now(), report } satisfies RunResult, {
       once: true,
     });
-    const leftovers = ['running', 'stop', 'force-stop'].map((folder) => this.#replicaPath(replicaId, folder, id));
+    const leftovers = ['running', 'stop', 'force-stop'].map((folder) => this.#data.replicaPath(replicaId, folder, id));
     for (const file of [this.path(id, 'progress.json'), this.path(id, 'live-report.json'), ...leftovers])
       fs.rmSync(file, { force: true });
   }
 
   askToStop({ id, replicaId }: RunRecord, level: StopLevel): void {
-    if (!this.hasEnded(id)) mark(this.#replicaPath(replicaId, level, id));
+    if (!this.hasEnded(id)) mark(this.#data.replicaPath(replicaId, level, id));
   }
 
   isStopping({ id, replicaId }: RunRecord, level: StopLevel): boolean {
-    return fs.existsSync(this.#replicaPath(replicaId, level, id));
+    return fs.existsSync(this.#data.replicaPath(replicaId, level, id));
   }
 
   /** This replica's runs that someone has asked to stop. */
   askedToStop(level: StopLevel): string[] {
-    return namesIn(this.#replicaPath(this.#data.replicaId, level));
-  }
-
-  /** Ends the runs of replicas that have died, and resolves to their ids. */
-  async endOrphans(): Promise<string[]> {
-    const ended: string[] = [];
-    for (const replicaId of this.#data.deadReplicas()) {
-      for (const id of namesIn(this.#replicaPath(replicaId, 'running')).filter(isId)) {
-        const record = this.record(id);
-        for (const folder of [this.path(id), this.path(id, 'attachments')]) removeAsides(folder);
-        if (record) await this.end(record, this.#reportOfOrphan(record));
-        else await removeTree(this.path(id));
-        if (record) ended.push(id);
-      }
-      await removeTree(this.#replicaPath(replicaId));
-    }
-    return ended;
-  }
-
-  /** It keeps what the run had last published. */
-  #reportOfOrphan({ id, planName: name, startedAtMs }: RunRecord): PlanReport {
-    const cause = 'The controller that ran this execution was killed or lost before it ended.';
-    const live: LiveReport | undefined = readUnflushed(this.path(id, 'live-report.json'));
-    const bare = { ...reportOfError({ id, name, startedAtMs }, cause), calls: this.progress(id)?.calls };
-    if (!live) return bare;
-    for (const node of nodesOf(live.root)) {
-      if (node.running) node.byStatus.INTERRUPTED = (node.byStatus.INTERRUPTED ?? 0) + node.running;
-      node.runs += node.running ?? 0;
-      delete node.running;
-    }
-    return {
-      ...live,
-      status: bare.status,
-      calls: bare.calls ?? live.calls,
-      failures: [...live.failures, ...bare.failures],
-    };
+    return namesIn(this.#data.replicaPath(this.#data.replicaId, level));
   }
 
   #uploads(id: string): AttachmentRef[] {
@@ -196,9 +193,5 @@ export class RunStore {
       return stats ? { name: file.replace(UPLOAD, ''), file, bytes: stats.size, isPartial } : [];
     });
     return uploads.sort((a, b) => a.name.localeCompare(b.name));
-  }
-
-  #replicaPath(replicaId: string, ...names: string[]): string {
-    return path.join(this.#data.path('replicas', replicaId), ...names);
   }
 }

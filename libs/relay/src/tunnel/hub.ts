@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import { isTunnelName, MAX_GRACE_MS, StrideError, tunnelNameOf, tunnelUrl } from '@stride/protocol';
 import { refuseUpgrade } from '@stride/service';
 import type { Logger, Server, Upgrade } from '@stride/service';
+import { every } from '@stride/system';
 import { WebSocketServer } from 'ws';
 import { relayUnavailable } from '../agent-routes.ts';
 import type { Hop } from '../agent-routes.ts';
@@ -11,11 +12,17 @@ export interface HubOptions {
   logger: Logger;
   onAttached?: (name: string, upgrade: Upgrade) => void;
   onEnded?: (name: string) => void;
+  /** Agents that have been cut off for longer than dialling again takes. They may still come back. */
+  onCutOff: (names: string[]) => void;
   /** Offered an agent that wants to go on with a tunnel that is not here. Resolves to whether it took it. */
   passOn?: (name: string, upgrade: Upgrade) => Promise<boolean>;
 }
 
+/** Where a proxy tells our controller of the agents that it cannot call at present. */
+export const CUT_OFF_PATH = '/grid/tunnel/cut-off';
+
 const RETURN_WITHIN_MS = 20_000;
+const REDIAL_WITHIN_MS = 2_000;
 
 /** The end of the tunnels that outbound agents dial. */
 export class TunnelHub {
@@ -24,6 +31,9 @@ export class TunnelHub {
   readonly #sockets = new WebSocketServer({ ...SOCKET_OPTIONS, noServer: true, clientTracking: false });
   readonly #youngUntilMs = Date.now() + RETURN_WITHIN_MS;
   readonly #endedWhileYoung = new Set<string>();
+  /** When each lost its socket, until that has been told. */
+  readonly #cutAtMs = new Map<string, number>();
+  readonly #stopTelling = every(REDIAL_WITHIN_MS / 4, () => this.#tellOfCuts());
 
   constructor(server: Server, options: HubOptions) {
     this.#options = options;
@@ -58,6 +68,7 @@ export class TunnelHub {
   };
 
   close(): void {
+    this.#stopTelling();
     for (const { tunnel } of this.#tunnels.values()) tunnel.end('this service is stopping');
   }
 
@@ -72,8 +83,15 @@ export class TunnelHub {
     }
     this.#sockets.handleUpgrade(request, connection, head, (socket) => {
       this.#tunnelFor(name, id, graceMs).attach(socket);
+      this.#cutAtMs.delete(name);
       this.#options.onAttached?.(name, upgrade);
     });
+  }
+
+  #tellOfCuts(): void {
+    const names = [...this.#cutAtMs].filter(([, atMs]) => Date.now() - atMs >= REDIAL_WITHIN_MS).map(([name]) => name);
+    for (const name of names) this.#cutAtMs.delete(name);
+    if (names.length > 0) this.#options.onCutOff(names);
   }
 
   #tunnelFor(name: string, id: string, graceMs: number): Tunnel {
@@ -83,6 +101,7 @@ export class TunnelHub {
     earlier?.tunnel.end('the agent has started a new one');
     const tunnel = new Tunnel({
       graceMs,
+      onDetached: () => this.#cutAtMs.set(name, Date.now()),
       onEnded: () => {
         this.#tunnels.delete(name);
         if (this.isYoung) this.#endedWhileYoung.add(name);
