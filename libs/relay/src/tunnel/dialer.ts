@@ -6,6 +6,7 @@ import { TOKEN_REFUSED } from '@stride/service';
 import type { GridKey, Logger } from '@stride/service';
 import { deferred, pause, settlesWithin } from '@stride/system';
 import { WebSocket } from 'ws';
+import { connectThroughWebProxy } from '../web-proxy.ts';
 import { SOCKET_OPTIONS, Tunnel, TUNNEL_PATH } from './tunnel.ts';
 
 export interface DialerOptions {
@@ -89,8 +90,10 @@ export class TunnelDialer {
       graceMs: String(graceMs),
       ...(resumed && { resume: '1' }),
     });
+    const proxied = await connectThroughWebProxy(gridUrl, connectTimeoutMs);
     const socket = new WebSocket(`${gridUrl.replace(/^http/, 'ws')}${TUNNEL_PATH}?${query.toString()}`, {
       ...SOCKET_OPTIONS,
+      ...(proxied && { createConnection: () => proxied }),
       headers,
       handshakeTimeout: connectTimeoutMs,
     });
