@@ -5,7 +5,9 @@ import { existsSync, statSync } from 'node:fs';
 export function ensureDependencies() {
   const installed = 'node_modules/.package-lock.json';
   const isCurrent =
-    existsSync('node_modules/nx') && statSync(installed).mtimeMs >= statSync('package-lock.json').mtimeMs;
+    existsSync('node_modules/nx') &&
+    existsSync(installed) &&
+    statSync(installed).mtimeMs >= statSync('package-lock.json').mtimeMs;
   if (isCurrent) return;
   // Under `npm install -g`, the outer command's --global would leak into this one.
   run('npm ci --global=false --location=project --ignore-scripts --include=dev --dry-run=false --no-audit --no-fund');

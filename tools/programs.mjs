@@ -19,6 +19,7 @@ const PACKAGES = {
 };
 
 export function locate(program) {
+  if (process.platform === 'win32') throw new Error('The tests need Linux. On Windows, run them in WSL.');
   // Debian keeps PostgreSQL's server programs off the path.
   const script = 'command -v "$0" || ls /usr/lib/postgresql/*/bin/"$0" | tail -n 1';
   return spawnSync('sh', ['-c', script, program], { encoding: 'utf8' }).stdout.trim() || undefined;

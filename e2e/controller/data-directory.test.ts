@@ -81,7 +81,7 @@ test('a controller whose dataDir has gone says so and is not ready, until a back
 test('a controller without Redis shares its dataDir with none', async ({ user, redis, startController }) => {
   const first = await startController();
   const rivals = [[], [`-redisUrl=${redis.url}`]].map((args) =>
-    user.stride(['controller', '-port=0', `-dataDir=${first.dataDir}`, ...args]),
+    user.stride(['controller', '--port', '0', `-dataDir=${first.dataDir}`, ...args]),
   );
   for (const rival of rivals)
     await rival.printed(new RegExp(`in use by another controller, process \\d+. Waiting up to 10 s`));

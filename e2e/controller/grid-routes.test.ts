@@ -102,9 +102,9 @@ describe('files', () => {
   };
 
   test('one that is registered at one replica is served by another, until it is unregistered', async ({
-    startController,
+    startReplicas,
   }) => {
-    const [first, second] = [await startController(), await startController()];
+    const [first, second] = await startReplicas();
     const file = await upload(first, 'type=dir&cleanable=true', '../my shop', 'zip bytes');
     expect(file).toEqual({
       file: 'my_shop.zip',

@@ -1,6 +1,7 @@
 // What keywords send while they run.
 import fs from 'node:fs';
 import path from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { call, packageOf, testCase } from '../support/cli-fixture.ts';
 import { test } from '../support/grid-fixture.ts';
@@ -27,14 +28,10 @@ exports.Upload = async (input, output, session, properties, { fileUploads }) => 
 
 test('live measures, metrics and uploads reach any replica while the run lasts, and not after', async ({
   user,
-  redis,
-  startController,
+  startReplicas,
   startAgent,
 }) => {
-  const [owner, other] = [
-    await startController({ redisUrl: redis.url }),
-    await startController({ redisUrl: redis.url }),
-  ];
+  const [owner, other] = await startReplicas();
   await startAgent(owner, { properties: { 'step.reporting.url': other.url } });
   const file = path.join(user.root, 'go');
   user.write(packageOf({ Plan: testCase(call('Live', { file })) }, LIVE));
@@ -52,7 +49,7 @@ test('live measures, metrics and uploads reach any replica while the run lasts, 
   expect([await post(user.trace()[0]), await post(`${id}-guess`)]).toEqual([204, 404]);
 
   fs.writeFileSync(file, '');
-  await owner.reportOf(id);
+  expect((await owner.reportOf(id)).metrics).toMatchObject([{ name: 'orders' }]);
   expect((await linesAt(owner, `${at}/calls`))[0].output).toMatchObject({
     transferStatus: 'COMPLETED',
     size: 12,
@@ -94,4 +91,29 @@ test('uploads are refused past each quota, and a large one is received in bounde
     `QuotaExceededError: more than ${300 * MB} bytes in one upload`,
   ]);
   expect(memoryMb(controller.pid, 'VmHWM') - before).toBeLessThan(150);
+});
+
+test('a protected value is masked in an uploaded archive, and in a binary file', async ({
+  user,
+  startController,
+  startAgent,
+}) => {
+  const controller = await startController();
+  await startAgent(controller);
+  const files = packageOf(
+    { Plan: testCase(call('Send')) },
+    `exports.Send = async (input, output, session, { pin }, { fileUploads }) => {
+    fs.writeFileSync('a.gz', require('node:zlib').gzipSync(('is ' + pin + '\\n').repeat(3)));
+    fs.writeFileSync('b.bin', Buffer.from(('\\0\\xff' + pin).repeat(300000), 'latin1'));
+    for (const name of ['a.gz', 'b.bin']) await fileUploads.uploadBinaryFile(name);
+  };`,
+  );
+  files['automation-package.yaml'].parameters = [{ key: 'pin', value: 'opensesame7', protectedValue: true }];
+  user.write(files);
+  const [id] = await controller.begin();
+  const stored = (await controller.reportOf(id)).files.map(({ file }) =>
+    fs.readFileSync(path.join(controller.dataDir, 'executions', id, 'attachments', file)),
+  );
+  expect(String(gunzipSync(stored[0]))).toBe('is ***pin***\n'.repeat(3));
+  expect([stored[1].length, stored[1].includes('opensesame7')]).toEqual([300_000 * 13, false]);
 });

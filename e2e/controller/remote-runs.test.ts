@@ -135,14 +135,10 @@ const STOPPABLE = (file) =>
 
 test('any replica shows the progress of a run, stops it, and has its result', async ({
   user,
-  redis,
-  startController,
+  startReplicas,
   startAgent,
 }) => {
-  const [owner, other] = [
-    await startController({ redisUrl: redis.url }),
-    await startController({ redisUrl: redis.url }),
-  ];
+  const [owner, other] = await startReplicas();
   await startAgent(other);
   user.write(STOPPABLE(path.join(user.root, 'never')));
   const [id] = await owner.begin();

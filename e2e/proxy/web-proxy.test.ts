@@ -24,15 +24,31 @@ async function startWebProxy(login) {
 }
 
 const SECURED = { gridSecurity: { jwtSecretKey: 's'.repeat(40) }, apiKeys: ['key'], bindAddress: '127.0.0.1' };
-const envWith = (more) => ({ ...Object.fromEntries(['http', 'https', 'all', 'no'].flatMap((name) => [[`${name}_proxy`, ''], [`${name.toUpperCase()}_PROXY`, '']])), ...more });
+const envWith = (more) => ({
+  ...Object.fromEntries(
+    ['http', 'https', 'all', 'no'].flatMap((name) => [
+      [`${name}_proxy`, ''],
+      [`${name.toUpperCase()}_PROXY`, ''],
+    ]),
+  ),
+  ...more,
+});
 
 function launch(user, gridHost, env) {
-  const settings = { gridHost, agentConnection: 'outbound', gridSecurity: SECURED.gridSecurity, tokenGroups: [{ capacity: 1 }] };
+  const settings = {
+    gridHost,
+    agentConnection: 'outbound',
+    gridSecurity: SECURED.gridSecurity,
+    tokenGroups: [{ capacity: 1 }],
+  };
   const cwd = writeFiles(fs.mkdtempSync(path.join(user.root, 'agent-')), { 'conf.yaml': settings });
   return user.stride(['agent', '-f', 'conf.yaml'], { cwd, env: envWith(env) });
 }
 
-test('its tunnel, heartbeats and downloads go through HTTP_PROXY, and a refusal shows no password', async ({ user, startController }) => {
+test('its tunnel, heartbeats and downloads go through HTTP_PROXY, and a refusal shows no password', async ({
+  user,
+  startController,
+}) => {
   const [controller, urlWith] = await Promise.all([startController(SECURED), startWebProxy('ann:p@ss')]);
   const gridHost = controller.url.replace('127.0.0.1', 'grid.test');
   const refused = launch(user, gridHost, { HTTP_PROXY: urlWith('ann:wrong-one') });
@@ -44,11 +60,19 @@ test('its tunnel, heartbeats and downloads go through HTTP_PROXY, and a refusal 
   await launch(user, controller.url, { HTTP_PROXY: urlWith('ann:wrong-one') }).printed(/Registered with/);
 });
 
-test("through HTTPS_PROXY, the grid's certificate is still checked against its name", async ({ user, startController }) => {
-  const keyStore = { ssl: true, keyStorePath: path.join(CERTIFICATE, '../agent.jks'), keyStorePassword: 'store-pass', keyManagerPassword: 'key-pass' };
+test("through HTTPS_PROXY, the grid's certificate is still checked against its name", async ({
+  user,
+  startController,
+}) => {
+  const keyStore = {
+    ssl: true,
+    keyStorePath: path.join(CERTIFICATE, '../agent.jks'),
+    keyStorePassword: 'store-pass',
+    keyManagerPassword: 'key-pass',
+  };
   const [controller, urlWith] = await Promise.all([startController({ ...SECURED, ...keyStore }), startWebProxy('a:b')]);
   const env = { HTTPS_PROXY: urlWith('a:b'), NODE_EXTRA_CA_CERTS: CERTIFICATE };
   const gridHost = controller.url.replace('127.0.0.1', 'grid.test');
-  await launch(user, gridHost, env).printed(/grid.test\W+is not in the cert's altnames/);
+  await launch(user, gridHost, env).printed(/does not match certificate's altnames: Host: grid.test/);
   await launch(user, gridHost, { ...env, NODE_TLS_REJECT_UNAUTHORIZED: '0' }).printed(/Registered with/);
 });

@@ -114,14 +114,10 @@ test("an agent dials the controller itself, and Step's clients can call it there
 
 test('any replica calls an outbound agent, also after a load balancer has moved it', async ({
   user,
-  redis,
-  startController,
+  startReplicas,
   startAgent,
 }) => {
-  const [first, second] = [
-    await startController({ redisUrl: redis.url }),
-    await startController({ redisUrl: redis.url }),
-  ];
+  const [first, second] = await startReplicas();
   const balancer = await startWire(first.url);
   const agent = await startAgent(balancer, OUTBOUND);
   const wait = (name) => call('WaitFor', { file: `${user.root}/${name}` });

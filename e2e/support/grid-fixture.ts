@@ -59,6 +59,10 @@ export const test = base.extend({
       });
     });
   },
+  /** Two controllers on one Redis. */
+  startReplicas: async ({ redis, startController }, use) => {
+    await use((settings = {}) => Promise.all([1, 2].map(() => startController({ redisUrl: redis.url, ...settings }))));
+  },
   startAgent: async ({ user }, use) => {
     await use(async ({ url, secret }, { capacity = 2, attributes = {}, ...settings } = {}) => {
       const tokenGroups = [{ capacity, tokenConf: { attributes } }];

@@ -16,7 +16,7 @@ function findRoot() {
 }
 
 /** The environment of a user's shell: without what npm, Nx and CI set for this test run. */
-export function cleanEnvironment(extra = {}) {
+function cleanEnvironment(extra = {}) {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(npm_|NX_|VITEST|CI$|FORCE_COLOR|NO_COLOR|NODE_ENV|INIT_CWD)/.test(name),
   );

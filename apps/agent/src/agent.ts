@@ -75,7 +75,8 @@ export class Agent {
     const cache = await openCache(settings, logger);
     const sessionsParent = agentForker.workingDirectory ?? path.join(workingDir, 'npm-project-workspaces');
     const sessionRoot = await SessionRoot.open(sessionsParent, agentForker.user, logger);
-    const client = new PeerClient(key, settings.gridConnectTimeout);
+    const relay = settings.agentConnection === 'outbound' ? await import('@stride/relay') : undefined;
+    const client = new PeerClient(key, settings.gridConnectTimeout, { connectThrough: relay?.connectThroughWebProxy });
     const env = keywordEnvironment(settings, secretVariables);
     if (agentForker.user) env.HOME = sessionRoot.makeHome();
     const agent = new Agent({ settings, logger, cache, sessionRoot, server, client, env });

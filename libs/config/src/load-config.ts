@@ -3,50 +3,9 @@ import type * as z from 'zod';
 import { layOver, settingsFromEnvironment } from './environment.ts';
 import { throwIfAny } from './problems.ts';
 import { readText } from './read-text.ts';
+import type { ServiceArguments } from './service-arguments.ts';
 import type { Path } from './source.ts';
 import { YamlSource } from './yaml-source.ts';
-
-export interface ServiceArguments {
-  file: string | undefined;
-  /** The `-name=value` arguments, in their order. */
-  values: [name: string, value: string][];
-  /** Those that set a key of the configuration, by that key. */
-  overrides: Record<string, string>;
-  /** The names of the rest, which can only fill placeholders. */
-  otherNames: string[];
-}
-
-export function parseServiceArguments(args: readonly string[], overridable: readonly string[]): ServiceArguments {
-  const parsed: ServiceArguments = { file: undefined, values: [], overrides: {}, otherNames: [] };
-  for (let index = 0; index < args.length; index++) {
-    const arg = args[index] ?? '';
-    const [, name, value = ''] = /^--?([^=]+)=(.*)$/s.exec(arg) ?? [];
-    if (/^(-f|--?config)$/.test(arg) && index + 1 < args.length) parsed.file = args[++index];
-    else if (name?.toLowerCase() === 'config' || name === 'f') parsed.file = value;
-    else if (name) parsed.values.push([name, value]);
-    else {
-      const hint = 'Give the configuration as -f FILE or -config=FILE, and each placeholder as -name=value.';
-      throw new InputError(
-        'BAD_USAGE',
-        `Argument ${index + 1}${arg.startsWith('-') ? ` (${arg})` : ''} is not understood.`,
-        { hint },
-      );
-    }
-  }
-  for (const [name, value] of parsed.values) {
-    const key = overridable.find((known) => known.toLowerCase() === name.toLowerCase());
-    if (key) parsed.overrides[key] = value;
-    else parsed.otherNames.push(name);
-  }
-  return parsed;
-}
-
-export function refuseUnusedNames([stray]: readonly string[], overridable: readonly string[]): void {
-  if (stray === undefined) return;
-  throw new InputError('BAD_USAGE', `-${stray}= is no override, and no placeholder of the configuration.`, {
-    hint: `The overrides are ${overridable.join(', ')}. Put other settings into a file, and give it with -f.`,
-  });
-}
 
 export interface LoadedConfig<Settings> {
   settings: Settings;

@@ -43,7 +43,11 @@ function* membersOf(root: string, entries: readonly TreeEntry[]): Generator<NewM
       if (linkStaysInside(root, source, target)) yield { name, mode: 0o120777, content: Buffer.from(target) };
     } else {
       const open = async () => fs.createReadStream(source, { highWaterMark: PIECE_BYTES });
-      yield { name, mode: mode & 0o100 ? 0o100755 : 0o100644, content: size > PIECE_BYTES ? open : fs.readFileSync(source) };
+      yield {
+        name,
+        mode: mode & 0o100 ? 0o100755 : 0o100644,
+        content: size > PIECE_BYTES ? open : fs.readFileSync(source),
+      };
     }
   }
 }

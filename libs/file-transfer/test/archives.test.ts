@@ -14,7 +14,8 @@ import {
   saveStream,
   unzip,
   withZip,
-  zipBytes, zipTree,
+  zipBytes,
+  zipTree,
 } from '../src/index.ts';
 
 ensurePrograms(['unzip']);

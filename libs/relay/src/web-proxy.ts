@@ -24,7 +24,10 @@ async function connect(target: URL, proxyUrl: string, timeoutMs: number): Promis
   if (!/^https?:/.test(proxyUrl) || !URL.canParse(proxyUrl)) throw failure('is no http:// or https:// URL');
   const { protocol, hostname, port, auth } = urlToHttpOptions(new URL(proxyUrl));
   const path = `${target.hostname}:${target.port || (isSecure ? 443 : 80)}`;
-  const headers = { host: path, ...(auth && { 'proxy-authorization': `Basic ${Buffer.from(auth).toString('base64')}` }) };
+  const headers = {
+    host: path,
+    ...(auth && { 'proxy-authorization': `Basic ${Buffer.from(auth).toString('base64')}` }),
+  };
   const host = target.hostname.replace(/[[\]]/g, '');
   const options = { hostname, port, method: 'CONNECT', path, headers, agent: false, servername: nameFor(hostname) };
   const request = (protocol === 'https:' ? https : http).request(options).end();

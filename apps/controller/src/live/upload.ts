@@ -7,9 +7,9 @@ import { every, renameOver } from '@stride/system';
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import type { RunStore } from '../storage/run-store.ts';
-import { LineMasker } from './line-masker.ts';
 import type { Quota } from './quota.ts';
 import type { SharedSecrets } from './shared-secrets.ts';
+import { UploadMasker } from './upload-masker.ts';
 
 const message = z.discriminatedUnion('@', [
   z.object({
@@ -35,11 +35,11 @@ export function receiveUpload(
   { store, id, quota, secrets }: { store: RunStore; id: string; quota: Quota; secrets: SharedSecrets },
 ): void {
   const hash = createHash('md5');
-  const masker = new LineMasker(secrets);
+  const masker = new UploadMasker(secrets);
   let receiving: Receiving | undefined;
   let [size, lines, endsInNewline, isOver] = [0, 0, true, false];
 
-  const onText = (text: Buffer) => {
+  const onText = async (text: Buffer) => {
     const said = parseMessage(message, text);
     if (said['@'] === 'StartUpload' && !receiving) {
       quota.addUpload();
@@ -55,9 +55,10 @@ export function receiveUpload(
     if (said['@'] !== 'FinishUpload' || !receiving) throw new Error(`${said['@']} came out of turn`);
     const checksum = hash.digest('hex');
     if (said.checksum !== checksum) throw new Error('The checksum does not match');
-    fs.writeFileSync(receiving.descriptor, masker.flush());
-    renameOver(`${receiving.file}.partial`, receiving.file);
     isOver = true;
+    // By name, since the socket may close meanwhile, and the descriptor with it.
+    fs.appendFileSync(`${receiving.file}.partial`, await masker.finish());
+    renameOver(`${receiving.file}.partial`, receiving.file);
     return {
       '@': 'UploadAcknowledged',
       size,
@@ -78,20 +79,22 @@ export function receiveUpload(
     endsInNewline = bytes.at(-1) === 0x0a;
   };
 
+  const fail = (error: unknown) => {
+    isOver = true;
+    // A close frame has room for 123 bytes.
+    const reason = describeError(error)
+      .replace(/[^ -~]/g, '?')
+      .slice(0, 123);
+    socket.close(errorCode(error) === 'QUOTA_EXCEEDED' ? REFUSED : FAILED, reason);
+  };
+
   socket.on('message', (data: Buffer, isBinary) => {
     try {
       if (isOver) return;
       if (isBinary) onBytes(data);
-      else socket.send(JSON.stringify(onText(data)));
+      else onText(data).then((answer) => socket.send(JSON.stringify(answer)), fail);
     } catch (error) {
-      isOver = true;
-      // A close frame has room for 123 bytes.
-      socket.close(
-        errorCode(error) === 'QUOTA_EXCEEDED' ? REFUSED : FAILED,
-        describeError(error)
-          .replace(/[^ -~]/g, '?')
-          .slice(0, 123),
-      );
+      fail(error);
     }
   });
   const stopPinging = every(PING_EVERY_MS, () => (store.hasEnded(id) ? socket.terminate() : socket.ping()));

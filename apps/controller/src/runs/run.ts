@@ -13,7 +13,7 @@ import type { Logger } from '@stride/service';
 import { isDiskFull } from '@stride/system';
 import type { RunRecord, RunStore, StopLevel } from '../storage/run-store.ts';
 import { CallLog } from './call-log.ts';
-import { LiveMeasures } from './live-measures.ts';
+import { LiveSamples } from './live-samples.ts';
 
 export interface RunParts {
   record: RunRecord;
@@ -24,6 +24,7 @@ export interface RunParts {
   execution: GridExecution;
   store: RunStore;
   logger: Logger;
+  scratch: string;
 }
 
 const MAX_LISTED_EXPORTS = 1_000;
@@ -39,7 +40,7 @@ export class Run {
   readonly #parts: RunParts;
   readonly #summary: PlanSummary;
   readonly #calls: CallLog;
-  readonly #measures: LiveMeasures;
+  readonly #samples: LiveSamples;
   readonly #stopped = new AbortController();
   readonly #forced = new AbortController();
   #hasNews = true;
@@ -59,7 +60,7 @@ export class Run {
     const saveFile = (file: string, source: string) => this.#storing(() => store.saveFile(id, file, source));
     this.#summary = new PlanSummary(parts.plan.root, { id, saveAttachment, saveFile });
     this.#calls = new CallLog(store, id);
-    this.#measures = new LiveMeasures(store, id);
+    this.#samples = new LiveSamples(store, id);
     for (const warning of parts.warnings) this.#summary.warn(warning);
     setMaxListeners(0, this.#stopped.signal, this.#forced.signal);
     this.ended = this.#run();
@@ -86,7 +87,7 @@ export class Run {
       }
       const startMs = performance.now();
       if (startMs < this.#liveReportDueMs) return;
-      this.#readMeasures();
+      this.#readSamples();
       if (this.#isLiveReportStale) store.writeLiveReport(this.#summary.report('RUNNING'));
       this.#isLiveReportStale = false;
       this.#liveReportDueMs =
@@ -106,12 +107,13 @@ export class Run {
       signal: this.#stopped.signal,
       forceSignal: this.#forced.signal,
       exportRoot,
+      scratch: this.#parts.scratch,
       emit,
     });
     await caller.end().catch((error: unknown) => (this.#problem ??= describeError(error)));
     this.#liveReportDueMs = Infinity;
     this.publish();
-    this.#storing(() => this.#readMeasures());
+    this.#storing(() => this.#readSamples());
     this.#storing(() => this.#addExports(exportRoot));
     const problem = this.#problem && automationPackage.secrets.mask(this.#problem);
     const status = problem === undefined ? ran : 'TECHNICAL_ERROR';
@@ -142,9 +144,13 @@ export class Run {
     for (const file of files.slice(0, MAX_LISTED_EXPORTS)) this.#summary.add({ type: 'file', ...file });
   }
 
-  #readMeasures(): void {
-    for (const measurement of this.#measures.news()) {
+  #readSamples(): void {
+    for (const measurement of this.#samples.newMeasures()) {
       this.#summary.measure(measurement);
+      this.#isLiveReportStale = true;
+    }
+    for (const sample of this.#samples.newMetrics()) {
+      this.#summary.metric(sample);
       this.#isLiveReportStale = true;
     }
   }

@@ -168,6 +168,7 @@ export class Runs {
           execution,
           store,
           logger,
+          scratch,
         }),
       );
       return record.id;

@@ -3,8 +3,8 @@ import { MEASURE_STATUSES } from '@stride/protocol';
 import { LineFollower } from '../storage/line-follower.ts';
 import type { RunStore } from '../storage/run-store.ts';
 
-/** Follows the measures that keywords send while they run. Each replica that gets any appends to a file of its own. */
-export class LiveMeasures {
+/** Follows the measures and metrics that keywords send while they run. Each replica that gets any appends to a file of its own. */
+export class LiveSamples {
   readonly #store: RunStore;
   readonly #id: string;
   readonly #files = new Map<string, LineFollower>();
@@ -15,7 +15,7 @@ export class LiveMeasures {
   }
 
   /** Those that have come since the last time. */
-  *news(): Generator<Measurement> {
+  *newMeasures(): Generator<Measurement> {
     for (const line of this.#newLines('measures')) {
       const { name, duration, begin, status } = JSON.parse(line);
       if (typeof duration !== 'number') continue;
@@ -27,6 +27,10 @@ export class LiveMeasures {
         status: MEASURE_STATUSES.find((known) => known === status) ?? 'PASSED',
       };
     }
+  }
+
+  newMetrics(): Record<string, unknown>[] {
+    return this.#newLines('metrics').map((line) => JSON.parse(line));
   }
 
   #newLines(log: string): string[] {
