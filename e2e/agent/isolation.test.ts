@@ -1,4 +1,5 @@
 // What sessions do not see of each other. F22, F24 and so on number the fault cases.
+import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect } from 'vitest';
 import { BASICS, test } from '../support/agent-fixture.ts';
@@ -100,5 +101,41 @@ describe('isolation', () => {
       'K',
     );
     expect(payload).toEqual({ said: 'HEY\n', lib: path.join('lib', 'index.js') });
+  });
+});
+
+describe('the directory of a large project', () => {
+  const large = (text) => ({
+    ...Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`data/${index}.txt`, text])),
+    'keywords/k.js': `${BASICS} exports.K = (input, output) => {
+      const { ino, ctimeMs } = fs.statSync('data/0.txt');
+      output.send({ file: ino + ' ' + ctimeMs, text: fs.readFileSync('data/0.txt', 'utf8') });
+      if (input.text) fs.writeFileSync('data/0.txt', input.text);
+    };`,
+  });
+  /** As a local run does: one agent for one session. */
+  const runOnce = async (startAgent, project, input) => {
+    const agent = await startAgent();
+    const session = await agent.reserve(project);
+    const { payload } = await session.call('K', input);
+    await session.release();
+    agent.child.kill('SIGTERM');
+    await agent.ended;
+    return payload;
+  };
+
+  test('is used again after a restart, unless it was changed or the project was', async ({ dir, grid, startAgent }) => {
+    const project = grid.addProject(large('shipped'));
+    const parked = () => findFiles(dir, /content\/data\/0\.txt$/);
+    await runOnce(startAgent, project);
+    const kept = parked()
+      .map((file) => fs.statSync(file))
+      .map(({ ino, ctimeMs }) => `${ino} ${ctimeMs}`);
+    expect(kept).toContain((await runOnce(startAgent, project, { text: 'by a session' })).file);
+    expect((await runOnce(startAgent, project)).text).toBe('shipped');
+    for (const file of parked()) fs.writeFileSync(file, 'by hand');
+    expect((await runOnce(startAgent, project)).text).toBe('shipped');
+    expect((await runOnce(startAgent, grid.addProject(large('edited')))).text).toBe('edited');
+    expect(new Set(parked().map((file) => fs.readFileSync(file, 'utf8')))).toEqual(new Set(['edited']));
   });
 });

@@ -3,11 +3,11 @@ import path from 'node:path';
 import type { Lease } from '@stride/cache';
 import { unzip } from '@stride/file-transfer';
 import type { Download } from '@stride/file-transfer';
-import { install } from '@stride/keyword-project';
+import { compileKeywords, hasInstalledScripts, install, readManifest, writeCompiled } from '@stride/keyword-project';
 import type { Manifest } from '@stride/keyword-project';
 import { errorCode, InputError } from '@stride/protocol';
 import type { Logger } from '@stride/service';
-import { listTree } from '@stride/system';
+import { copyTree, listTree, removeTree } from '@stride/system';
 import type { AgentSettings } from '../settings.ts';
 import { giveTo } from './session-root.ts';
 
@@ -18,6 +18,13 @@ interface Parts {
   settings: AgentSettings;
   logger: Logger;
   env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+}
+
+export interface DependenciesMeta {
+  installLog: string;
+  /** False when a package has an install script. The entry then only records that. */
+  isUsable: boolean;
 }
 
 /** Puts a downloaded project into an empty directory. One that was zipped with a folder around it loses that, unless `asItIs`. */
@@ -58,7 +65,7 @@ function placeLoneFile(file: string, servedName: string, directory: string): voi
 export async function installProject(
   directory: string,
   manifest: Manifest,
-  { settings, logger, env, signal }: Parts & { signal: AbortSignal },
+  { settings, logger, env, signal }: Parts,
   ignoreScripts = false,
 ): Promise<string> {
   const { user } = settings.agentForker;
@@ -75,4 +82,29 @@ export async function installProject(
   } finally {
     logger.info(`The install ended after ${Date.now() - startMs}ms.`);
   }
+}
+
+/** Makes, in an empty directory, the `node_modules` that all projects with this one's dependencies share. */
+export async function installShared(project: string, directory: string, parts: Parts): Promise<DependenciesMeta> {
+  // The top level has npm's own files, and any that .npmrc names.
+  await copyTree(project, await listTree(project, { skip: (file) => file.includes('/') }), directory);
+  // Without a lock file, only an install shows whether a package has a script, and must be installed in the project.
+  const installLog = await installProject(directory, readManifest(directory), parts, true);
+  const isUsable = !hasInstalledScripts(directory);
+  const others = fs.readdirSync(directory).filter((name) => name !== 'node_modules' || !isUsable);
+  await Promise.all(others.map((name) => removeTree(path.join(directory, name))));
+  return { installLog, isUsable };
+}
+
+/** `shared` holds the project's `node_modules`, if it has none of its own. Resolves to warnings. */
+export async function compileProject(directory: string, keywordDirectory: string, shared?: string): Promise<string[]> {
+  // As esbuild names it: macOS links its temporary folder, and Windows may shorten names.
+  const project = fs.realpathSync.native(directory);
+  const modules = path.join(project, 'node_modules');
+  // A tsconfig.json may extend one from a package.
+  if (shared) fs.symlinkSync(path.join(shared, 'node_modules'), modules, 'junction');
+  const compilation = await compileKeywords(project, keywordDirectory);
+  writeCompiled(compilation, project);
+  if (shared) fs.unlinkSync(modules);
+  return compilation.warnings;
 }

@@ -1,24 +1,16 @@
-import fs from 'node:fs';
 import path from 'node:path';
 import type { DiskCache, Lease, Shelf } from '@stride/cache';
 import { cacheNameOf, download, downloadSource } from '@stride/file-transfer';
 import type { Download } from '@stride/file-transfer';
-import {
-  compileKeywords,
-  hasInstalledScripts,
-  installVariant,
-  manifestWarnings,
-  readManifest,
-  writeCompiled,
-} from '@stride/keyword-project';
+import { installVariant, manifestWarnings, readManifest } from '@stride/keyword-project';
 import type { CopyPlan } from '@stride/keyword-project';
 import type { FileVersion } from '@stride/protocol';
 import type { Logger, PeerClient } from '@stride/service';
-import { copyTree, listTree, removeTree } from '@stride/system';
 import type { AgentSettings } from '../settings.ts';
 import { GuardedShelf } from './guarded-shelf.ts';
 import type { Guarded } from './guarded-shelf.ts';
-import { DOWNLOADED_FILE, installProject, unpackProject } from './prepare-steps.ts';
+import { compileProject, DOWNLOADED_FILE, installProject, installShared, unpackProject } from './prepare-steps.ts';
+import type { DependenciesMeta } from './prepare-steps.ts';
 import { SessionDirectories } from './session-directories.ts';
 import type { SessionRoot } from './session-root.ts';
 
@@ -58,12 +50,6 @@ interface ProjectMeta {
   installLog?: string;
   /** Names the entry that holds its `node_modules`, if it has none of its own. */
   dependencies?: string;
-}
-
-interface DependenciesMeta {
-  installLog: string;
-  /** False when a package has an install script. The entry then only records that. */
-  isUsable: boolean;
 }
 
 /** Installed and compiled files fit one Node.js only. Raise the first number when preparing changes its result. */
@@ -137,7 +123,7 @@ export class ProjectStore {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#directories.values()].map((directories) => directories.close()));
+    await Promise.all([...this.#directories.values()].map((directories) => directories.parkAndClose()));
   }
 
   async #prepare(request: ProjectRequest, variant: string, held: Lease<unknown>[]): Promise<Guarded<ProjectMeta>> {
@@ -156,14 +142,8 @@ export class ProjectStore {
       const installLog = installs && !dependencies ? await installProject(directory, manifest, this.#parts) : undefined;
       // An install script may have moved the keyword folder.
       const { keywordDirectory } = installLog === undefined ? manifest : readManifest(directory);
-      const modules = path.join(directory, 'node_modules');
-      // A tsconfig.json may extend one from a package.
-      if (shared && dependencies) fs.symlinkSync(path.join(shared.directory, 'node_modules'), modules, 'junction');
-      const project = fs.realpathSync.native(directory);
-      const compilation = await compileKeywords(project, keywordDirectory);
-      writeCompiled(compilation, project);
-      if (dependencies) fs.unlinkSync(modules);
-      const warnings = [...(await manifestWarnings(manifest, installs)), ...compilation.warnings];
+      const compileWarnings = await compileProject(directory, keywordDirectory, dependencies && shared?.directory);
+      const warnings = [...(await manifestWarnings(manifest, installs)), ...compileWarnings];
       return {
         name: downloaded.meta.name.replace(/\.zip$/i, ''),
         keywordDirectory,
@@ -184,18 +164,8 @@ export class ProjectStore {
     });
   }
 
-  /** The `node_modules` that all projects with these dependencies share. */
   #install(key: string, project: string): Promise<Guarded<DependenciesMeta>> {
-    return this.#dependencies.acquire(key, async (directory) => {
-      // The top level has npm's own files, and any that .npmrc names.
-      await copyTree(project, await listTree(project, { skip: (file) => file.includes('/') }), directory);
-      // Without a lock file, only an install shows whether a package has a script, and must be installed in the project.
-      const installLog = await installProject(directory, readManifest(directory), this.#parts, true);
-      const isUsable = !hasInstalledScripts(directory);
-      const others = fs.readdirSync(directory).filter((name) => name !== 'node_modules' || !isUsable);
-      await Promise.all(others.map((name) => removeTree(path.join(directory, name))));
-      return { installLog, isUsable };
-    });
+    return this.#dependencies.acquire(key, (directory) => installShared(project, directory, this.#parts));
   }
 
   #opened(project: Guarded<ProjectMeta>, dependencies: Guarded<DependenciesMeta> | undefined): OpenProject {
@@ -203,7 +173,7 @@ export class ProjectStore {
     const { name, keywordDirectory, warnings, installLog = dependencies?.lease.meta.installLog } = project.lease.meta;
     const plans: CopyPlan[] = dependencies ? [project.plan, dependencies.plan] : [project.plan];
     const id = plans.map(({ root }) => root).join('\n');
-    const directories = this.#directories.get(id) ?? new SessionDirectories(plans, sessionRoot, cache);
+    const directories = this.#directories.get(id) ?? new SessionDirectories(name, plans, sessionRoot, cache);
     this.#directories.set(id, directories);
     const release = () => {
       project.lease.release();

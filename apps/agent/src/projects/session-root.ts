@@ -6,7 +6,7 @@ import type { Logger } from '@stride/service';
 import { killMarked, lockDirectory, ownTrees, removeTree } from '@stride/system';
 import type { AgentSettings } from '../settings.ts';
 
-export type Owner = AgentSettings['agentForker']['user'];
+type Owner = AgentSettings['agentForker']['user'];
 
 const SESSION_NAME = /^session-[0-9a-f]{12}$/;
 const FULL_BELOW_BYTES = 2 ** 20;
@@ -54,10 +54,10 @@ export class SessionRoot {
     return home;
   }
 
-  create(): string {
-    const directory = path.join(this.#path, `session-${randomBytes(6).toString('hex')}`);
-    fs.mkdirSync(directory, { recursive: true });
-    return directory;
+  /** For a session's directory, which is not made. */
+  newPath(): string {
+    fs.mkdirSync(this.#path, { recursive: true });
+    return path.join(this.#path, `session-${randomBytes(6).toString('hex')}`);
   }
 
   /** Nobody need wait for it. */
