@@ -40,7 +40,7 @@ COPY --from=build /source/apps/cli/dist /app
 FROM base AS browser-agent
 USER 0
 # Without the fonts, a page has boxes for emoji and for Chinese, Japanese and Korean.
-RUN command -v chromium >/dev/null || { apt-get update && apt-get install --yes --no-install-recommends chromium fonts-liberation fonts-noto-color-emoji fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*; }
+RUN command -v chromium >/dev/null || { apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core fonts-liberation fonts-noto-color-emoji fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*; }
 # Chromium does not start unless it can write here, and a home may be read-only or missing.
 ENV XDG_CONFIG_HOME=/tmp/.config XDG_CACHE_HOME=/tmp/.cache
 USER 1000:1000

@@ -19,12 +19,17 @@ const FLAGS = [
   '--disable-sync',
 ];
 
+const NO_BROWSER =
+  "There is no Chromium on this agent's PATH. Install it, or name a browser with -ep browser=PATH. " +
+  'In containers, use the image browser-agent.';
+
 /** Opens the session's page. From then on, each call of the session that fails gets a screenshot and a trace. */
 export async function openPage(
   session: Session,
   context: CallContext,
   executablePath = browserOnPath(),
 ): Promise<Page> {
+  if (!executablePath && !existsSync(chromium.executablePath())) throw new Error(NO_BROWSER);
   const browser = await chromium.launch({ executablePath, args: FLAGS });
   // The session closes its values when it ends, the latest first.
   session.set('browser', browser);
