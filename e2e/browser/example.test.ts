@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect } from 'vitest';
 import { call, test as base, testCase, waiting } from '../support/cli-fixture.ts';
 import { findFiles, makeTemporaryDirectory } from '../support/files.ts';
@@ -100,22 +101,15 @@ test('a timeout, a missing await and a crash are each told as what they are', as
   expect(output).toContain('An onFailure listener failed: page.screenshot');
 });
 
-test('Ctrl-C twice closes the browser', async ({ user, example }) => {
+test.for([
+  ['Ctrl-C twice', ['SIGINT', 'SIGINT'], 130],
+  ['a killed command', ['SIGKILL'], 'SIGKILL'],
+])('%s leaves no browser', async ([, signals, code], { user, example }) => {
   user.write(withMistakes(['Stuck']));
   const run = example.begin();
   await waiting(user);
   expect(example.browsers()).not.toEqual([]);
-  run.child.kill('SIGINT');
-  await new Promise((resolve) => setTimeout(resolve, 500));
-  run.child.kill('SIGINT');
-  expect([(await run.ended).code, fs.readdirSync(user.env.TMPDIR)]).toEqual([130, []]);
-});
-
-test('a killed command leaves no browser', async ({ user, example }) => {
-  user.write(withMistakes(['Stuck']));
-  const run = example.begin();
-  await waiting(user);
-  expect(example.browsers()).not.toEqual([]);
-  run.child.kill('SIGKILL');
+  for (const signal of signals) await sleep(500).then(() => run.child.kill(signal));
+  expect((await run.ended).code).toBe(code);
   await expect.poll(example.browsers).toEqual([]);
 });

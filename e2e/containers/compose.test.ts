@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { expect, test as base } from 'vitest';
 import { ROOT, start } from '../support/processes.ts';
 import { freePort } from '../support/servers.ts';
-import { saveLog } from './container-grid.ts';
+import { saveLog } from './containers.ts';
 
 const LONG = { timeout: 900_000 };
 const commandsIn = (page) => fs.readFileSync(`${ROOT}/${page}`, 'utf8').match(/^docker compose .*/gm);

@@ -3,7 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { call, equals, packageOf, testCase } from '../support/cli-fixture.ts';
-import { docker, startContainers, startGrid } from './container-grid.ts';
+import { startGrid } from './container-grid.ts';
+import { docker, startContainers } from './containers.ts';
 
 const MB = 2 ** 20;
 const AGENTS = { north: {}, south: {}, outbound: { STRIDE_AGENT_CONNECTION: 'outbound' } };

@@ -5,7 +5,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { call, packageOf, testCase } from '../support/cli-fixture.ts';
 import { ROOT } from '../support/processes.ts';
-import { addClient, imageOf, startContainers } from './container-grid.ts';
+import { addClient } from './container-grid.ts';
+import { imageOf, startContainers } from './containers.ts';
 
 class ReadOnlyContainer extends GenericContainer {
   constructor(image) {

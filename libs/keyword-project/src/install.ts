@@ -2,7 +2,7 @@ import { InputError, StrideError } from '@stride/protocol';
 import { BoundedText, describeExit, ProcessTree, settlesWithin } from '@stride/system';
 import type { Manifest } from './manifest.ts';
 
-export interface InstallOptions {
+interface InstallOptions {
   env: NodeJS.ProcessEnv;
   user?: { uid: number; gid: number } | undefined;
   timeoutMs: number;

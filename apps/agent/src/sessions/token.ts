@@ -8,7 +8,7 @@ import { RunningCall } from './running-call.ts';
 import type { Answer } from './running-call.ts';
 import { Session } from './session.ts';
 
-export interface TokenContext {
+interface TokenContext {
   workers: WorkerPool;
   tools: InstalledTools;
   logger: Logger;

@@ -18,7 +18,7 @@ interface Parts {
   onShutdownRequest: () => void;
 }
 
-export interface SeatRequest extends ProjectRequest {
+interface SeatRequest extends ProjectRequest {
   /** Set for a call without a reservation, which may share a worker with others of its execution. */
   executionId: string | undefined;
 }

@@ -17,8 +17,7 @@ export interface WorkerOptions {
   onShutdownRequest?: () => void;
 }
 
-export type CallOutcome =
-  { kind: 'returned'; failed: boolean; reply: Buffer[] } | { kind: 'worker-ended'; reason: string };
+type CallOutcome = { kind: 'returned'; failed: boolean; reply: Buffer[] } | { kind: 'worker-ended'; reason: string };
 
 export interface WorkerCall {
   id: number;
