@@ -10,6 +10,7 @@ import { AGENT_CASES } from './agent-cases.ts';
 import { startAgent } from './agent-driver.ts';
 import { PAGE_CASES } from '../console/bench-cases.ts';
 import { ENGINE_CASES } from './engine-cases.ts';
+import { FEATURE_CASES } from './feature-cases.ts';
 import { GRID_CASES } from './grid-cases.ts';
 import { COMMAND_CASES } from './command-cases.ts';
 import { INTERFACE_CASES } from './interface-cases.ts';
@@ -79,6 +80,7 @@ try {
     ...GRID_CASES,
     ...PROXY_CASES,
     ...ENGINE_CASES,
+    ...FEATURE_CASES,
     ...PAGE_CASES,
   ]) {
     if (values.only && !benchCase.rows.some(([name]) => new RegExp(values.only, 'i').test(name))) continue;

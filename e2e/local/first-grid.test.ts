@@ -29,3 +29,8 @@ test('a certificate that is not trusted comes with the remedy, which works', asy
     server.close();
   }
 });
+
+test("a service's help lists what its arguments can override", async ({ user }) => {
+  const run = await user.stride(['agent', '-h']).ended;
+  expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining('-gridHost=VALUE') });
+});

@@ -1,4 +1,4 @@
-import { loadConfig, parseServiceArguments } from '@stride/config';
+import { loadConfig, parseServiceArguments, SERVICE_OVERRIDES } from '@stride/config';
 import type { ServiceArguments } from '@stride/config';
 import { isObject } from '@stride/protocol';
 import { createServiceLogger, isLoopback } from '@stride/service';
@@ -9,12 +9,11 @@ import type { AgentSettings } from './settings.ts';
 
 /** What an agent started without a file uses. */
 const WITHOUT_FILE = { gridHost: 'http://localhost:8081', tokenGroups: [{ capacity: 10 }] };
-const OVERRIDABLE = ['gridHost', 'fileServerHost', 'agentPort', 'agentHost', 'agentUrl', 'agentConnection'];
 const PROPERTY = /^property\.(.+)/i;
 
 /** `stride agent`. Resolves when the agent has stopped. */
 export async function runAgentCommand(args: readonly string[]): Promise<void> {
-  const parsed = parseServiceArguments(args, OVERRIDABLE);
+  const parsed = parseServiceArguments(args, SERVICE_OVERRIDES.agent);
   const { settings, usedVariables, unusedNames, warnings } = loadConfig(agentSettings, parsed, (data) =>
     withOverrides(data, parsed),
   );

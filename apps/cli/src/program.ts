@@ -1,3 +1,4 @@
+import { SERVICE_OVERRIDES } from '@stride/config';
 import { InputError } from '@stride/protocol';
 import type { Terminal } from '@stride/reports';
 import { Command, CommanderError } from 'commander';
@@ -76,12 +77,20 @@ export async function runProgram(
     .argument('[folder]', 'where to write it', '.')
     .action(async (folder: string) => (await import('./init/init-command.ts')).initCommand(folder, terminal));
 
-  const addService = (name: string, description: string, run: (rest: readonly string[]) => Promise<void>) =>
+  const addService = (
+    name: keyof typeof SERVICE_OVERRIDES,
+    description: string,
+    run: (rest: readonly string[]) => Promise<void>,
+  ) =>
     program
       .command(name)
       .description(description)
       .usage('[-f FILE | -config=FILE] [-name=value ...]')
       .helpOption('--help')
+      .addHelpText(
+        'after',
+        `\nOverrides of the file:\n${SERVICE_OVERRIDES[name].map((key) => `  -${key}=VALUE`).join('\n')}`,
+      )
       .allowUnknownOption()
       .argument('[arguments...]', 'the YAML or JSON configuration file, and the values of its ${name} placeholders')
       .action(() => run(args.slice(1)));
@@ -98,9 +107,9 @@ export async function runProgram(
   /* oxlint-enable no-restricted-imports */
 
   try {
-    // Commander takes no short option of two letters.
+    // Commander takes no short option of two letters, and would read a service's -host= as -h.
     await program.parseAsync(
-      args.map((arg) => arg.replace(/^-ep(?==|$)/, '--executionParameters')),
+      args.map((arg) => arg.replace(/^-ep(?==|$)/, '--executionParameters').replace(/^-h$/, '--help')),
       { from: 'user' },
     );
     return exitCode;

@@ -59,7 +59,7 @@ export async function executeLocally(options: Options, given: Terminal, spareAge
       reporter,
     });
     await local.requireAgents(plans);
-    const run = { automationPackage, parameters: settings.parameters, local, interruption };
+    const run = { automationPackage, parameters: settings.parameters, local, interruption, scratch: slot.scratch };
     const attachments = new ScratchAttachments(slot.scratch);
     const reports: PlanReport[] = [];
     let allPassed = true;
@@ -94,13 +94,14 @@ interface Run {
   parameters: Record<string, string>;
   local: LocalRun;
   interruption: Interruption;
+  scratch: string;
 }
 
 async function executePlan(
   executionId: string,
   plan: RunnablePlan,
   summary: PlanSummary,
-  { automationPackage, parameters, local, interruption }: Run,
+  { automationPackage, parameters, local, interruption, scratch }: Run,
 ): Promise<PlanReport> {
   const { signal } = interruption;
   let execution: GridExecution | undefined;
@@ -121,6 +122,7 @@ async function executePlan(
       parameters,
       signal,
       forceSignal: forced.signal,
+      scratch,
       emit,
     });
     await execution?.end();

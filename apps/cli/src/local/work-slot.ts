@@ -27,7 +27,13 @@ export async function openWorkSlot(workDirectory: string | undefined): Promise<W
     const lock = await lockDirectory(directory);
     if (lock.kind === 'taken') continue;
     const scratch = path.join(directory, SCRATCH);
-    await removeTree(scratch);
+    try {
+      await removeTree(scratch);
+    } catch {
+      // On Windows, a daemon that an earlier run's keyword left behind keeps its folder busy.
+      lock.unlock();
+      continue;
+    }
     fs.mkdirSync(scratch);
     const swept = sweepOtherSlots(home, directory);
     const close = async () => {
