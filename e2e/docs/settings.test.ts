@@ -1,5 +1,5 @@
 // Keeps docs/configuration.md equal to the services' schemas.
-import { baseUrl } from '@stride/config';
+import { baseUrl, SERVICE_OVERRIDES } from '@stride/config';
 import { expect, test, vi } from 'vitest';
 import { STEP_KEYS } from '../../apps/controller/src/step-properties.ts';
 import { codeIn, rowsOf, sectionAt, sectionsOf } from './markdown.ts';
@@ -12,6 +12,14 @@ const PAGE = 'docs/configuration.md';
 
 test.for(Object.keys(SCHEMAS))('the keys, types and defaults of the %s are as documented', (service) => {
   expect(documentedFor(service).sort()).toEqual(settingsOf(SCHEMAS[service]).sort());
+});
+
+test("each service's overrides are as documented", () => {
+  const documented = rowsOf(sectionAt(PAGE, 'files-and-arguments'), 'Service').map((row) => {
+    const [service, overrides] = Object.values(row);
+    return [service.text.toLowerCase(), codeIn(overrides).filter((name) => !name.startsWith('propert'))];
+  });
+  expect(Object.fromEntries(documented)).toEqual(SERVICE_OVERRIDES);
 });
 
 test('the keys of step.properties are as documented', () => {
