@@ -17,6 +17,7 @@ import { INTERFACE_CASES } from './interface-cases.ts';
 import { LOAD_CASES } from './load-cases.ts';
 import { makeProjects } from './projects.ts';
 import { PROXY_CASES } from './proxy-cases.ts';
+import { RUNNER_CASES } from './runner-cases.ts';
 
 const { values } = parseArgs({
   options: {
@@ -77,6 +78,7 @@ try {
     ...INTERFACE_CASES,
     ...LOAD_CASES,
     ...AGENT_CASES,
+    ...RUNNER_CASES,
     ...GRID_CASES,
     ...PROXY_CASES,
     ...ENGINE_CASES,
