@@ -5,6 +5,7 @@ import { withBody } from './with-body.ts';
 /** As our own controller calls, which waits for an answer beyond the deadline. */
 const PATIENT = { timeoutMs: 600, properties: { $prepareTimeout: '60000' } };
 const LISTEN = `exports.Listen = (input, output, session, properties, live, context) => {
+  context.onFailure((failed) => failed.add('removed', false))();
   context.onFailure(() => { if (input.throws) throw new Error('no page\\nCall log'); });
   context.onFailure(async (failed) => {
     const seen = failed.hasError()?.msg ?? 'a stray error';
@@ -40,9 +41,11 @@ test('they hear of each failure of their session, and of no other', async ({ gri
   expect(await seen('K')).toBeUndefined();
 });
 
-test('one that throws is a warning, and the next still runs', async ({ grid, startAgent }) => {
+test('one that throws is a warning, the next still runs, and a removed one does not', async ({ grid, startAgent }) => {
   const session = await listening({ grid, startAgent }, "output.setBusinessError('own');", { throws: true });
-  expect(await session.call('K')).toMatchObject({
+  const result = await session.call('K');
+  expect(result.payload).toEqual({});
+  expect(result).toMatchObject({
     error: 'own',
     errorType: 'BUSINESS',
     logs: { seen: 'own', 'warnings.log': 'An onFailure listener failed: no page' },

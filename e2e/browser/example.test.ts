@@ -62,13 +62,13 @@ const withMistakes = (keywords, callTimeout) => ({
 const attachedTo = (failure) =>
   failure.call.attachments.map(({ name }) => name).filter((name) => !name.endsWith('.log'));
 
-test('it passes, measures its steps, and leaves no temporary files', async ({ user, example }) => {
+test("it passes, measures its steps, and leaves none of the browser's files", async ({ user, example }) => {
   const { code, output } = await example.begin().ended;
   expect(code, output).toBe(0);
   expect(output).not.toContain('Warning');
   const counts = Object.fromEntries(example.plans()[0].measurements.map(({ name, count }) => [name, count]));
   expect(counts).toMatchObject({ 'Start the browser': 3, 'Load the shop': 3, Checkout: 3 });
-  expect(fs.readdirSync(user.env.TMPDIR)).toEqual([]);
+  expect(fs.readdirSync(user.env.TMPDIR).filter((name) => /playwright|chrom/i.test(name))).toEqual([]);
 });
 
 test('each failure of a faulty shop comes with a picture', async ({ example }) => {

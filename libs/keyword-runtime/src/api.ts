@@ -73,9 +73,9 @@ export interface CallContext {
   readonly signal: AbortSignal;
   /**
    * From now until the session ends, calls `listener` whenever a call has failed, with that call's `output`: the place
-   * to attach a screenshot. What it throws is only a warning.
+   * to attach a screenshot. What it throws is only a warning. Returns a function that removes it.
    */
-  onFailure(listener: FailureListener): void;
+  onFailure(listener: FailureListener): () => void;
   /** Drains and stops the agent. It needs `exposeAgentControlServices: true` in the agent's configuration. */
   shutdownAgent(): void;
 }

@@ -55,6 +55,7 @@ export class KeywordCall {
       },
       onFailure(listener) {
         session.failureListeners.add(listener);
+        return () => void session.failureListeners.delete(listener);
       },
       shutdownAgent() {
         if (!setup.mayShutDownAgent) throw new Error("shutdownAgent needs 'exposeAgentControlServices: true'.");
