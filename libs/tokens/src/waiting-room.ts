@@ -152,10 +152,13 @@ export class WaitingRoom {
       if (!queue || !waiter) {
         if (!this.#hasNews || this.#queues.size === 0) break;
         starved.clear();
-        exhausted.clear();
         continue;
       }
-      if (starved.size === 0) this.#hasNews = false;
+      // With nobody passed over, this is as good as a new round.
+      if (starved.size === 0) {
+        this.#hasNews = false;
+        exhausted.clear();
+      }
       try {
         if (!(await this.#tryToServe(queue, waiter, exhausted))) starved.add(queue);
       } catch (error) {
