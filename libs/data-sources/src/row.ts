@@ -54,6 +54,8 @@ export abstract class Row extends HostObject {
 
   abstract override get(column: string): Cell;
   abstract override contents(): Map<Value, Value>;
+  /** By its exact name, as a map would. */
+  abstract has(column: string): boolean;
   protected abstract write(column: string, cell: Cell): void;
 
   override set(column: string, value: Value): boolean {
@@ -76,6 +78,7 @@ export abstract class Row extends HostObject {
 
 const ROW_METHODS = new Methods<Row>((define) => {
   define('get', [text], (row, column) => row.get(column));
+  define('containsKey', [text], (row, column) => row.has(column));
   define('put', [text, any], (row, column, value) => row.set(column, value) && value);
   define('putAll', [map], (row, cells) => cells.forEach((value, column) => row.set(toText(column), value)) ?? null);
 });

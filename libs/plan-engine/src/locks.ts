@@ -16,6 +16,8 @@ interface Lock {
   owner: Thread;
   /** In the order of their coming. */
   queue: Map<Thread, () => void>;
+  /** Stays at the head of the queue, which a new iterator would have to seek past all that have left. */
+  turns?: Iterator<[Thread, () => void], undefined>;
 }
 
 /** First-come, re-entrant locks. */
@@ -31,14 +33,14 @@ export class Locks {
   ): Promise<Result | undefined> {
     const taken = this.#held.get(key);
     if (taken?.owner === thread) return body();
-    const lock = taken ?? { owner: thread, queue: new Map() };
+    const lock: Lock = taken ?? { owner: thread, queue: new Map() };
     this.#held.set(key, lock);
     if (taken) await waitFor(lock, thread, waits);
     if (lock.owner !== thread) return undefined;
     try {
       return await body();
     } finally {
-      const [next] = lock.queue;
+      const next = (lock.turns ??= lock.queue.entries()).next().value;
       if (next) lock.owner = next[0];
       else this.#held.delete(key);
       next?.[1]();

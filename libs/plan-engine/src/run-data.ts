@@ -6,7 +6,7 @@ import type { DataSource, DataSources, SourceSettings } from '@stride/data-sourc
 import { HostObject, toText } from '@stride/expressions';
 import type { Value } from '@stride/expressions';
 import { InputError } from '@stride/protocol';
-import type { Context, Execution } from './step.ts';
+import type { Context, Execution } from './context.ts';
 import { computeFields } from './variables/evaluate.ts';
 import { unwrapped } from './variables/protected.ts';
 import { WriteBack } from './write-back.ts';

@@ -1,10 +1,11 @@
 import type { Control, FieldsOf, NodeOf, PlanNode } from '@stride/automation-package';
+import type { Context } from './context.ts';
 import { CONTROL_RUNNERS } from './controls/index.ts';
 import { worst } from './status.ts';
 import type { Status } from './status.ts';
 import { runBlock, runCleanUp } from './step-list.ts';
 import { Step } from './step.ts';
-import type { Context, EndedStep } from './step.ts';
+import type { EndedStep } from './step.ts';
 import { Tally } from './tally.ts';
 import { computeField, computeFields } from './variables/evaluate.ts';
 

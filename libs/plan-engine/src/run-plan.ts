@@ -1,6 +1,7 @@
 import type { AutomationPackage, PlanNode } from '@stride/automation-package';
 import { describeError } from '@stride/protocol';
 import { timeSlicer } from '@stride/system';
+import type { Context, Execution } from './context.ts';
 import type { PlanEvent } from './events.ts';
 import type { KeywordCaller } from './keyword-caller.ts';
 import { Locks, Thread } from './locks.ts';
@@ -8,7 +9,7 @@ import { RunData } from './run-data.ts';
 import { runNode } from './run-node.ts';
 import type { Status } from './status.ts';
 import { Step } from './step.ts';
-import type { Context, EndedStep, Execution } from './step.ts';
+import type { EndedStep } from './step.ts';
 import { addScoped, protectGiven, resolveParameters } from './variables/parameters.ts';
 import { unwrapped } from './variables/protected.ts';
 import { Scope } from './variables/scope.ts';

@@ -1,7 +1,9 @@
 import type { Block, PlanNode } from '@stride/automation-package';
+import { copyOf } from './context.ts';
+import type { Context } from './context.ts';
 import { isFailure, worst } from './status.ts';
 import type { Status } from './status.ts';
-import type { Context, Step } from './step.ts';
+import type { Step } from './step.ts';
 import { computeFields } from './variables/evaluate.ts';
 
 /** Runs nodes in order, and stops after a failure unless told to go on. Going on never softens the status. */
@@ -30,5 +32,5 @@ export function runBlock(block: Block, owner: Step, context = owner.context): Pr
 /** An `after` or `afterThread` block, which an abort does not cut short. */
 export function runCleanUp(block: Block, owner: Step, context = owner.context): Promise<Status> {
   const waits = context.execution.cleanUpWaits;
-  return runBlock(block, owner, { ...context, signal: undefined, waits, judged: context.tally });
+  return runBlock(block, owner, copyOf(context, { signal: undefined, waits, judged: context.tally }));
 }

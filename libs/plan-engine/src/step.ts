@@ -1,76 +1,12 @@
-import type { AutomationPackage, PlanNode, Secrets } from '@stride/automation-package';
+import type { PlanNode } from '@stride/automation-package';
 import { describeError, weightOf } from '@stride/protocol';
-import type { CallRecord, Failure, Measurement, PlanEvent, StepEnded, StepStarted } from './events.ts';
-import type { KeywordCaller } from './keyword-caller.ts';
-import type { Locks, Thread } from './locks.ts';
+import { copyOf } from './context.ts';
+import type { Call, Context } from './context.ts';
+import type { Failure, Measurement, StepEnded, StepStarted } from './events.ts';
 import { maskEnd } from './masking.ts';
-import type { RunData } from './run-data.ts';
-import type { Session } from './session.ts';
 import { worst } from './status.ts';
 import type { Status } from './status.ts';
-import type { Tally } from './tally.ts';
-import type { ScopedParameters } from './variables/parameters.ts';
 import { Scope } from './variables/scope.ts';
-import type { Waits } from './waits.ts';
-
-/** What all steps of one run of a plan share. */
-export interface Execution {
-  id: string;
-  automationPackage: AutomationPackage;
-  secrets: Secrets;
-  caller: KeywordCaller;
-  /** Those that only some keywords see. */
-  scopedParameters: ScopedParameters;
-  data: RunData;
-  locks: Locks;
-  /** Those of `after` blocks, which only a forced stop ends. */
-  cleanUpWaits: Waits;
-  exportRoot: string | undefined;
-  lastStepId: number;
-  emit: (event: PlanEvent) => void;
-  warn: (message: string) => void;
-  /** Handed to the controls, which `runNode` in turn dispatches to. Resolves to the step, once it has ended. */
-  runNode: (node: PlanNode, parent: Context) => Promise<EndedStep>;
-  /** Lets timers and signals through when steps never wait for anything. */
-  breathe: () => Promise<void> | undefined;
-}
-
-/** What a step inherits from the steps around it. A control changes it for its children by making a copy. */
-export interface Context {
-  execution: Execution;
-  step: Step | undefined;
-  scope: Scope;
-  thread: Thread;
-  session: Session | undefined;
-  /** Undefined in `after` blocks, whose steps all run whatever happens. */
-  signal: AbortSignal | undefined;
-  /** When these are over, so are loops. */
-  waits: Waits;
-  /** The nearest enclosing keyword call, once it has been made. */
-  call: Call | undefined;
-  /** The nearest enclosing `callPlan`, whose children a `placeholder` runs. */
-  planCall: PlanCall | undefined;
-  /** Where measurements are counted, and those that a `performanceAssert` here would judge. */
-  tally: Tally | undefined;
-  judged: Tally | undefined;
-  /** Whether a control above has taken the threads of `execution_threads_auto`. */
-  hasAutoThreads: boolean;
-  holdsLock: boolean;
-}
-
-export interface Call {
-  step: Step;
-  /** Without that of the call's children. */
-  status: Status;
-  record: CallRecord;
-  /** The record with its protected values masked. */
-  shown: CallRecord;
-}
-
-export interface PlanCall {
-  children: readonly PlanNode[];
-  outer: PlanCall | undefined;
-}
 
 export type EndedStep = Step & { status: Status };
 
@@ -107,7 +43,9 @@ export class Step {
     this.node = node;
     this.name = name;
     this.parent = parent;
-    this.context = { ...parent, step: this, scope: new Scope(parent.scope) };
+    this.context = copyOf(parent);
+    this.context.step = this;
+    this.context.scope = new Scope(parent.scope);
     execution.emit({ type: 'start', step: this.id, parentStep: parent.step?.id ?? 0, kind, node, name });
   }
 
@@ -167,7 +105,7 @@ export class Step {
       failure: this.failure,
       call: this.call?.shown,
       details: this.details,
-      measurements: this.#measurements?.map((one) => ({ ...one, status: one.status ?? status })),
+      measurements: this.#measurements?.map((one) => Object.assign(one, { status: one.status ?? status })),
       superseded: this.superseded,
     };
     execution.emit(maskEnd(event, execution.secrets));

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import type { Copy } from '@stride/data-sources';
 import { describeError } from '@stride/protocol';
 import { after } from '@stride/system';
-import type { Execution } from './step.ts';
+import type { Execution } from './context.ts';
 
 const SAVE_AFTER_MS = 1_000;
 /** A large file is saved less often, so that this never takes more than a small share of the run. */

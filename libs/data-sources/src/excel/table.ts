@@ -82,6 +82,10 @@ export class Table {
       : Array.from(this.sheet.rows[row] ?? [], (_, index) => columnLetters(index));
   }
 
+  has(row: number, name: string): boolean {
+    return this.#settings.headers ? this.columnsOf(this.sheet).has(name) : this.namesIn(row).includes(name);
+  }
+
   addRow(cells: Map<string, string>): void {
     const { sheet } = this;
     const row = Math.max(sheet.rows.length, this.firstRow);
@@ -113,6 +117,10 @@ export class SheetRow extends Row {
   get(key: string): Cell {
     const [sheet, column] = this.#table.locate(key);
     return this.#table.read(sheet, this.#row, column, true);
+  }
+
+  has(column: string): boolean {
+    return this.#table.has(this.#row, column);
   }
 
   contents(): Map<Value, Value> {

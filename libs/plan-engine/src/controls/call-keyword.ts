@@ -3,6 +3,7 @@ import type { AgentKeyword, CompositeKeyword, FieldsOf, NodeOf } from '@stride/a
 import { JsonView } from '@stride/expressions';
 import { describeError, InputError, technicalError } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
+import { copyOf } from '../context.ts';
 import type { CallRecord } from '../events.ts';
 import { maskCall } from '../masking.ts';
 import { worst } from '../status.ts';
@@ -37,7 +38,8 @@ export async function runCallKeyword(fields: Fields, step: Step, node: NodeOf<'c
   const record = { keyword: keyword.name, input, output, durationMs };
   const masked = execution.secrets.isEmpty ? record : await maskCall(record, execution.secrets);
   step.call = { step, status, record, shown: masked };
-  step.context = { ...step.context, call: step.call };
+  step.context = copyOf(step.context);
+  step.context.call = step.call;
   measureCall(record, step);
   if (output.payload) {
     const view = new JsonView(output.payload, 'output');

@@ -3,10 +3,12 @@ import type { FieldsOf, Plan } from '@stride/automation-package';
 import { JsonView } from '@stride/expressions';
 import { InputError } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
+import { copyOf } from '../context.ts';
+import type { Context } from '../context.ts';
 import { isFailure, worst } from '../status.ts';
 import type { Status } from '../status.ts';
 import { runSteps } from '../step-list.ts';
-import type { Context, Step } from '../step.ts';
+import type { Step } from '../step.ts';
 import { computeInputs, computeTexts } from '../variables/evaluate.ts';
 import type { OutputBuilder } from '../variables/output-builder.ts';
 import { Scope } from '../variables/scope.ts';
@@ -21,7 +23,7 @@ export function runCallPlan({ selectionAttributes, input }: FieldsOf<'callPlan'>
   const plan = findPlan(automationPackage, selector);
   if (!plan) throw new InputError('NO_SUCH_PLAN', describeMissingPlan(automationPackage, selector));
   const planCall = { children: node.children, outer: context.planCall };
-  return enterPlan(plan, computeInputs(input, context), { ...context, planCall });
+  return enterPlan(plan, computeInputs(input, context), copyOf(context, { planCall }));
 }
 
 /** Runs a plan below the current step. It sees the caller's variables, and shares its session. */
@@ -43,7 +45,7 @@ export async function enterPlan(
   if (output) scope.declare('output', output);
   // This also unwinds the stack.
   await execution.breathe();
-  return (await execution.runNode(root, { ...caller, scope })).status;
+  return (await execution.runNode(root, copyOf(caller, { scope }))).status;
 }
 
 /** For what was selected by a computed name, and so could not be refused before the run. */
@@ -56,5 +58,5 @@ export async function runPlaceholder(_: FieldsOf<'placeholder'>, { node, context
   const { planCall } = context;
   const own = node.children.length > 0 ? await runSteps(node.children, context) : undefined;
   if (!planCall?.children.length || (own && isFailure(own))) return own ?? 'PASSED';
-  return worst(own, await runSteps(planCall.children, { ...context, planCall: planCall.outer }));
+  return worst(own, await runSteps(planCall.children, copyOf(context, { planCall: planCall.outer })));
 }

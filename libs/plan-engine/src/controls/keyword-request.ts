@@ -1,8 +1,8 @@
 import type { AgentKeyword } from '@stride/automation-package';
 import { AGENT_TYPE } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
+import type { Context } from '../context.ts';
 import type { KeywordRequest } from '../keyword-caller.ts';
-import type { Context } from '../step.ts';
 import { computeField } from '../variables/evaluate.ts';
 
 export const ROUTE_TO = 'route_to_';

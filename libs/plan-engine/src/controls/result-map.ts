@@ -1,8 +1,8 @@
 import type { Value } from '@stride/expressions';
 import { InputError, isObject } from '@stride/protocol';
 import type { JsonObject } from '@stride/protocol';
+import type { Context } from '../context.ts';
 import { loadDataSources } from '../run-data.ts';
-import type { Context } from '../step.ts';
 import { describe } from '../variables/evaluate.ts';
 import { unwrapped } from '../variables/protected.ts';
 
@@ -21,11 +21,10 @@ export async function fillResultMap(name: string, payload: JsonObject, { scope, 
     const rows = [...lists.flat().flatMap((item) => (isObject(item) ? cellsOf(item) : [])), cells];
     for (const row of rows) if (row.size > 0) target.addRow(new Map<Value, Value>(row));
   } else if (target instanceof Row) {
-    const known = new Set(target.contents().keys());
-    for (const [column, text] of cells) target.set(column, text);
-    const now = target.contents();
-    for (const column of cells.keys()) {
-      if (!known.has(column) && !now.has(column))
+    for (const [column, text] of cells) {
+      target.set(column, text);
+      // A column that is new would be there by now.
+      if (!target.has(column))
         execution.warn(
           `The output '${column}' has overwritten a column whose name differs only in letter case or spaces.`,
         );

@@ -1,9 +1,11 @@
 import type { FieldsOf } from '@stride/automation-package';
 import { InputError } from '@stride/protocol';
+import { copyOf } from '../context.ts';
+import type { Context } from '../context.ts';
 import { Session } from '../session.ts';
 import type { Status } from '../status.ts';
 import { runSteps } from '../step-list.ts';
-import type { Context, Step } from '../step.ts';
+import type { Step } from '../step.ts';
 import { computeTexts } from '../variables/evaluate.ts';
 import { Scope } from '../variables/scope.ts';
 
@@ -13,7 +15,9 @@ export function runSession({ routing }: FieldsOf<'session'>, step: Step): Promis
 
 export function runTestCase(_: FieldsOf<'testCase'>, step: Step): Promise<Status> {
   // What the children declare lives in the session, where the test case's `after` does not see it.
-  return inSession(step, (context) => runSteps(step.node.children, { ...context, scope: new Scope(context.scope) }));
+  return inSession(step, (context) =>
+    runSteps(step.node.children, copyOf(context, { scope: new Scope(context.scope) })),
+  );
 }
 
 /** Runs `body` in a new session. A failed release fails the step. */
@@ -25,7 +29,7 @@ export async function inSession(
   const { session: outer, execution, thread } = step.context;
   const session = new Session(outer?.caller ?? execution.caller, thread, routing);
   try {
-    return await body({ ...step.context, session });
+    return await body(copyOf(step.context, { session }));
   } finally {
     await session.caller.close().catch((error: unknown) => step.failWith(error));
   }

@@ -1,8 +1,10 @@
 import { findKeyword, isComputed, isSelector } from '@stride/automation-package';
 import type { FieldsOf, PlanNode } from '@stride/automation-package';
+import { copyOf } from '../context.ts';
+import type { Context } from '../context.ts';
 import { Locks } from '../locks.ts';
 import type { Status } from '../status.ts';
-import type { Context, Step } from '../step.ts';
+import type { Step } from '../step.ts';
 import { requestFor, ROUTE_TO } from './keyword-request.ts';
 import { runPaced } from './sequence.ts';
 
@@ -13,7 +15,7 @@ export async function runSynchronized(fields: FieldsOf<'synchronized'>, step: St
   const { execution, thread, waits } = context;
   const locks = fields.globalLock ? GLOBAL_LOCKS : execution.locks;
   await reserveForFirstCall(node, context);
-  const body = () => runPaced(fields, step, { ...context, holdsLock: true });
+  const body = () => runPaced(fields, step, copyOf(context, { holdsLock: true }));
   return (await locks.holding(fields.lockName || node, thread, waits, body)) ?? 'INTERRUPTED';
 }
 

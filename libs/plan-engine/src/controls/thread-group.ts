@@ -1,10 +1,10 @@
 import { ENDLESS_GROUP, NO_USERS } from '@stride/automation-package';
 import type { FieldsOf } from '@stride/automation-package';
+import type { Context } from '../context.ts';
 import { worst } from '../status.ts';
 import type { Status } from '../status.ts';
 import { runBlock, runCleanUp, runSteps } from '../step-list.ts';
 import { Step } from '../step.ts';
-import type { Context } from '../step.ts';
 import { Pacer } from './pacer.ts';
 import { inSession } from './sessions.ts';
 import { onThreads, withAutoThreads } from './threads.ts';

@@ -1,7 +1,8 @@
 import { MAX_THREADS } from '@stride/automation-package';
 import { InputError } from '@stride/protocol';
+import { copyOf } from '../context.ts';
+import type { Context } from '../context.ts';
 import { Thread } from '../locks.ts';
-import type { Context } from '../step.ts';
 import { shown } from '../variables/protected.ts';
 
 /** The number in a variable that sets a count of threads, if it is set. */
@@ -17,7 +18,7 @@ export function threadsIn(context: Context, variable: string): number | undefine
 export function withAutoThreads(context: Context, wanted: number): { threads: number; context: Context } {
   const auto = threadsIn(context, 'execution_threads_auto');
   if (auto === undefined) return { threads: wanted, context };
-  return { threads: context.hasAutoThreads ? 1 : auto, context: { ...context, hasAutoThreads: true } };
+  return { threads: context.hasAutoThreads ? 1 : auto, context: copyOf(context, { hasAutoThreads: true }) };
 }
 
 /** Runs `work` on that many threads, and waits for all of them even if one throws. One thread is the caller's own. */
@@ -28,7 +29,7 @@ export async function onThreads(
 ): Promise<void> {
   if (count <= 1) return work(context, 0);
   const results = await Promise.allSettled(
-    Array.from({ length: count }, (_, index) => work({ ...context, thread: new Thread(context.thread) }, index)),
+    Array.from({ length: count }, (_, index) => work(copyOf(context, { thread: new Thread(context.thread) }), index)),
   );
   const failed = results.find((result) => result.status === 'rejected');
   if (failed) throw failed.reason;

@@ -4,7 +4,8 @@ import { toInput, toJson, toText, typeName } from '@stride/expressions';
 import type { Value, Variables } from '@stride/expressions';
 import { InputError } from '@stride/protocol';
 import type { JsonObject, JsonValue } from '@stride/protocol';
-import type { Context, Step } from '../step.ts';
+import type { Context } from '../context.ts';
+import type { Step } from '../step.ts';
 import { Protected, ProtectedDataSet } from './protected.ts';
 import { definitionOf, StepReport } from './step-report.ts';
 
