@@ -66,14 +66,17 @@ test("a local run shows no protected value in its output, its agent's log or any
 
 test('a controller stores none, also of live data that reaches another replica', async ({
   user,
+  redis,
   startController,
   startAgent,
 }) => {
   writePackage(user);
-  const other = await startController();
-  const controller = await startController({ url: other.url, logging: { level: 'debug' } });
+  const other = await startController({ redisUrl: redis.url });
+  const controller = await startController({ redisUrl: redis.url, url: other.url, logging: { level: 'debug' } });
   await startAgent(controller);
-  expectMasked(user, await controller.execute(['--verbose', ...REPORTS]));
+  const run = await controller.execute(['--verbose', ...REPORTS]);
+  expectMasked(user, run);
+  expect(run.stdout).toMatch(/Metric +count.*\n +count \{all=\*\*\*key.*\} +2 +2 /);
 
   await until(() => findFiles(controller.dataDir, /scratch-|protected-/).length === 0);
   const stored = filesIn(controller.dataDir);

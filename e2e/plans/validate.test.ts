@@ -62,3 +62,16 @@ test('the example has no problem, and the schema is shipped', async ({ user }) =
   expect(JSON.parse(stdout).definitions.sleep.properties.unit.default).toBe('ms');
   expect(fs.readFileSync(path.join(ROOT, 'dist/automation-package.schema.json'), 'utf8')).toBe(stdout);
 });
+
+test('the methods of data sets are known, though no source is opened', async ({ user }) => {
+  const children = [
+    { dataSet: { dataSource: { folder: { folder: '.' } } } },
+    {
+      script: {
+        script: 'dataSet.next().getNameWithoutExtension() + dataSet.nextChunk(2).asJson() + dataSet.addRow([:])',
+      },
+    },
+  ];
+  user.write({ 'automation-package.yaml': { name: 'a', plans: [{ name: 'P', root: { sequence: { children } } }] } });
+  expect((await validate(user)).stdout).toMatch(/^No problems/);
+});

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { writtenPaths } from '@stride/reports';
 import type { Making, SummaryOptions } from '@stride/reports';
+import { renameOver } from '@stride/system';
 import type { ReportRequests } from './report-requests.ts';
 
 /** Holds the attachments of a local run on disk until its reports are written. */
@@ -52,5 +53,5 @@ export class ScratchAttachments {
 function replaceFile(file: string, source: string): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.copyFileSync(source, `${file}.partial`);
-  fs.renameSync(`${file}.partial`, file);
+  renameOver(`${file}.partial`, file);
 }

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { withZip } from '@stride/file-transfer';
 import { describeError, errorCode, InputError } from '@stride/protocol';
-import { isDirectory, sha256 } from '@stride/system';
+import { isDirectory, renameOver, sha256 } from '@stride/system';
 
 /** Where Step's controller has its handlers, which spares opening its other jars. */
 const LIKELY = /^step-functions-(client|plugins-java-def)/;
@@ -49,7 +49,7 @@ async function copyOut(jar: string, name: string, target: string): Promise<boole
       fs.mkdirSync(path.dirname(target), { recursive: true });
       const descriptor = fs.openSync(`${target}.part`, 'w');
       await member.read((chunk) => fs.writeFileSync(descriptor, chunk)).finally(() => fs.closeSync(descriptor));
-      return fs.renameSync(`${target}.part`, target);
+      return renameOver(`${target}.part`, target);
     }
   });
   return fs.existsSync(target);

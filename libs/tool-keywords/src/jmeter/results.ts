@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import sax from 'sax';
+import { SaxesParser } from 'saxes';
 import type { Sample } from '../samples.ts';
 
 const SAVED = {
@@ -36,16 +36,16 @@ const FIELDS = new Map<string, 'url' | 'httpMethod'>([
 ]);
 
 export async function readResults(results: Readable, onSample: (sample: Sample) => void): Promise<void> {
-  const parser = sax.parser(true);
+  const parser = new SaxesParser({ position: false });
   let depth = 0;
   let sample: Sample | undefined;
   let field: 'url' | 'httpMethod' | undefined;
   // JMeter writes control characters as references that XML does not allow.
-  parser.onerror = () => parser.resume();
-  parser.onopentag = ({ name, attributes }) => {
+  parser.on('error', () => {});
+  parser.on('opentag', ({ name, attributes }) => {
     field = ++depth === SAMPLE_DEPTH + 1 ? FIELDS.get(name) : undefined;
     if (depth !== SAMPLE_DEPTH) return;
-    const attribute = (key: string) => (typeof attributes[key] === 'string' ? own(attributes[key]) : '');
+    const attribute = (key: string) => own(attributes[key] ?? '');
     sample = {
       label: attribute('lb'),
       beginMs: Number(attribute('ts')),
@@ -53,14 +53,14 @@ export async function readResults(results: Readable, onSample: (sample: Sample) 
       errorCount: Math.max(Number(attribute('ec')), Number(attribute('s') === 'false')),
       responseCode: name === 'httpSample' ? attribute('rc') : undefined,
     };
-  };
-  parser.ontext = (text) => {
+  });
+  parser.on('text', (text) => {
     if (sample && field) sample[field] = (sample[field] ?? '') + own(text);
-  };
-  parser.onclosetag = () => {
+  });
+  parser.on('closetag', () => {
     field = undefined;
     if (depth-- === SAMPLE_DEPTH && sample) onSample(sample);
-  };
+  });
   for await (const chunk of results.setEncoding('utf8')) parser.write(String(chunk));
 }
 
