@@ -36,7 +36,7 @@ const FIELDS = new Map<string, 'url' | 'httpMethod'>([
 ]);
 
 export async function readResults(results: Readable, onSample: (sample: Sample) => void): Promise<void> {
-  const parser = new SaxesParser({ position: false });
+  const parser = new SaxesParser({ xmlns: false, position: false });
   let depth = 0;
   let sample: Sample | undefined;
   let field: 'url' | 'httpMethod' | undefined;
