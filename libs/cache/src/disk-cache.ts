@@ -1,21 +1,18 @@
 import { existsSync } from 'node:fs';
 import { StrideError } from '@stride/protocol';
-import { every, isDiskFull, listTree, lockDirectory, waitWhileTaken } from '@stride/system';
-import type { CacheOptions, Fill, Lease, MeasuredCache, Room, Shelf } from './cache-types.ts';
+import { every, listTree, lockDirectory, waitWhileTaken } from '@stride/system';
+import { CacheLimits } from './cache-limits.ts';
+import type { CacheOptions, Fill, Lease, MeasuredCache, Shelf } from './cache-types.ts';
 import { diskSpace } from './disk-space.ts';
 import { EntryFiles } from './entry-files.ts';
 import type { StoredEntry } from './entry-files.ts';
-import { EvictionOrder, totalBytes } from './eviction.ts';
+import { EvictionOrder } from './eviction.ts';
 
 interface Entry extends StoredEntry {
   pins: number;
   discarded: boolean;
 }
 
-type Claim = Room & { bytes: number };
-
-/** Its folder and marker take a block each. */
-const ENTRY_OVERHEAD_BYTES = 8_192;
 /** Step gives the same content a new id for every run, so aliases would pile up. */
 const MAX_NAMES = 64;
 const RECORD_USE_EVERY_MS = 60_000;
@@ -28,11 +25,10 @@ export class DiskCache implements MeasuredCache {
   readonly #byName = new Map<string, Entry>();
   readonly #order = new EvictionOrder<Entry>();
   readonly #filling = new Map<string, { done: Promise<Entry>; waiters: number }>();
-  readonly #claims = new Set<Claim>();
+  readonly #limits: CacheLimits<Entry>;
   readonly #removals = new Set<Promise<void>>();
   readonly #removeListeners: ((directory: string) => void)[] = [];
   readonly #stop: () => void;
-  #relieve: (() => Promise<unknown>) | undefined;
 
   static async open(options: CacheOptions): Promise<DiskCache> {
     const files = new EntryFiles(options.directory);
@@ -51,6 +47,8 @@ export class DiskCache implements MeasuredCache {
   private constructor(options: CacheOptions, files: EntryFiles, unlock: () => void) {
     this.#options = options;
     this.#files = files;
+    const evict = (chosen: readonly Entry[]) => this.#evict(chosen);
+    this.#limits = new CacheLimits(options, { root: files.root, order: this.#order, evict, removals: this.#removals });
     const { entries, unfinished } = files.takeListing();
     for (const id of unfinished) this.#removeFiles(id);
     for (const stored of entries.sort((a, b) => a.lastUsedMs - b.lastUsedMs)) {
@@ -82,31 +80,18 @@ export class DiskCache implements MeasuredCache {
 
   /** `relieve` is called when eviction is not enough, to give up leases that are only kept for speed. */
   onPressure(relieve: () => Promise<unknown>): void {
-    this.#relieve = relieve;
+    this.#limits.relieve = relieve;
   }
 
   /** Evicts what has been idle too long, then what the size limits require. */
   sweep(): void {
     this.#evict(this.#order.expired(Date.now(), (entry) => this.#options.timeToLiveMs(entry.kind)));
-    this.#enforceLimits();
+    this.#limits.enforce();
   }
 
   /** Runs something that writes to the cache's disk. If the disk is full, evicts all it can and tries once more. */
-  async withRoom<Result>(write: () => Promise<Result>): Promise<Result> {
-    for (let isRetry = false; ; isRetry = true) {
-      try {
-        return await write();
-      } catch (cause) {
-        if (!isDiskFull(cause)) throw cause;
-        await this.#relieve?.();
-        const evictable = this.#order.toFree(Infinity);
-        this.#evict(evictable);
-        await Promise.all(this.#removals);
-        if (!isRetry && evictable.length > 0) continue;
-        const hint = 'Free some space, or move the cache to a larger volume.';
-        throw new StrideError('DISK_FULL', `The disk of ${this.#options.directory} is full.`, { hint, cause });
-      }
-    }
+  withRoom<Result>(write: () => Promise<Result>): Promise<Result> {
+    return this.#limits.withRoom(write);
   }
 
   async close(): Promise<void> {
@@ -152,11 +137,10 @@ export class DiskCache implements MeasuredCache {
   async #fill(kind: string, name: string, fill: Fill<unknown>): Promise<Entry> {
     const id = this.#files.create();
     let entry: Entry | undefined;
-    const claim: Claim = { bytes: 0, writtenBytes: 0, growTo: (...size) => this.#grow(claim, ...size) };
-    this.#claims.add(claim);
+    const room = this.#limits.openRoom();
     try {
       const directory = this.#files.directoryOf(id);
-      const { meta, contentName = name } = await fill(directory, claim);
+      const { meta, contentName = name } = await fill(directory, room);
       const bytes = (await listTree(directory)).reduce((sum, file) => sum + file.size, 0);
       entry = this.#present(kind, contentName);
       if (entry) {
@@ -172,11 +156,11 @@ export class DiskCache implements MeasuredCache {
       await this.#files.remove(id);
       throw error;
     } finally {
-      this.#claims.delete(claim);
+      room.close();
     }
     // Pin for every waiter now, or the first to finish could evict the entry under the others.
     entry.pins += this.#filling.get(keyOf(kind, name))?.waiters ?? 0;
-    this.#enforceLimits();
+    this.#limits.enforce();
     return entry;
   }
 
@@ -236,48 +220,6 @@ export class DiskCache implements MeasuredCache {
     this.#forget(entry, entry.names);
     if (entry.pins === 0) this.#evict([entry]);
     else this.#files.unpublish(entry.id);
-  }
-
-  #enforceLimits(): void {
-    try {
-      if (this.#evictExcess()) return;
-      void this.#relieve?.()
-        .then(() => this.#evictExcess())
-        .catch(this.#options.onError);
-    } catch (error) {
-      this.#options.onError(error);
-    }
-  }
-
-  /** Returns whether that was enough. */
-  #evictExcess(): boolean {
-    const excess = this.#excessBytes();
-    const chosen = this.#order.toFree(excess);
-    this.#evict(chosen);
-    return totalBytes(chosen) >= excess;
-  }
-
-  async #grow(claim: Claim, bytes: number, mayGrowOn: boolean): Promise<boolean> {
-    // Until then the disk does not show what they free.
-    while (this.#removals.size > 0) await Promise.all(this.#removals);
-    claim.bytes = bytes + ENTRY_OVERHEAD_BYTES;
-    const excess = this.#excessBytes();
-    const chosen = this.#order.toFree(excess);
-    const isTooBold = mayGrowOn && excess > 0 && bytes > (this.#order.bytes + bytes) / 4;
-    const fits = !isTooBold && totalBytes(chosen) >= excess;
-    if (fits) this.#evict(chosen);
-    else claim.bytes = claim.writtenBytes;
-    await Promise.all(this.#removals);
-    return fits;
-  }
-
-  /** By how much the entries, with the room that fills were promised, are past the nearer limit. */
-  #excessBytes(): number {
-    const { maxBytes, minFreeBytes } = this.#options;
-    const promised = totalBytes(this.#claims);
-    const unwritten = [...this.#claims].reduce((sum, { writtenBytes }) => sum - writtenBytes, promised);
-    const { spareBytes } = diskSpace(this.#files.root, minFreeBytes);
-    return Math.max(this.#order.bytes + promised - maxBytes, unwritten - spareBytes);
   }
 
   #evict(entries: readonly Entry[]): void {
