@@ -50,7 +50,8 @@ test('a value is masked inside archives, and one without any is left as it is', 
   const masked = unzipSync(await maskFile(zipOf('giraffe'), secrets));
   expect(strFromU8(masked['logs/***pw***.txt'])).toBe('***pw***'.repeat(3));
   expect(String(gunzipSync(masked['net.har.gz']))).toBe('***pw***');
-  const clean = zipOf('okapi');
+  const clean = zipOf('okapi 42 ');
+  secrets.add('id', '42');
   expect(await maskFile(clean, secrets)).toBe(clean);
   expect(String(await maskFile(Buffer.from('PK\x03\x04\0giraffe'), secrets))).toBe('PK\x03\x04\0*******');
   const nested = [1, 2, 3, 4, 5, 6].reduce((inner) => gzipSync(inner), Buffer.from('giraffe'));

@@ -127,6 +127,16 @@ test('a protected data set can be moved on anywhere, and read in inputs only', a
   expect(outside(result)).not.toMatch(/annabel|bobbie/);
 });
 
+test('a copy that cannot be saved fails the run, and says why', async () => {
+  const writing = node('forEach', [{ script: { script: "row.pin = '1'" } }], {
+    dataSource: { csv: { file: 'users.csv' } },
+  });
+  expect(await run(sequence(writing), { files, scratch: '/no/such/folder' })).toMatchObject({
+    status: 'TECHNICAL_ERROR',
+    warnings: [expect.stringContaining('What was written to users.csv cannot be saved')],
+  });
+});
+
 test('a file that was written back is masked, or withheld if its source is protected', async () => {
   const writing = (protect) =>
     run(

@@ -21,7 +21,8 @@ export async function maskFile(bytes: Buffer, secrets: Secrets): Promise<Buffer>
 async function mask(bytes: Buffer, secrets: Secrets, budget: { room: number }, depth: number): Promise<Buffer> {
   const start = bytes.toString('hex', 0, 4);
   const repack = start === '504b0304' ? repackZip : start.startsWith('1f8b08') ? repackGzip : undefined;
-  if (!repack) return secrets.maskBytes(bytes);
+  // An archive's files are read by programs, and would break if each 1 or 'en' in them were replaced.
+  if (!repack) return secrets.maskBytes(bytes, { withWords: depth === 0 });
   if (depth === MAX_NESTING) throw new TooLarge();
   try {
     return await repack(bytes, (inner) => mask(inner, secrets, budget, depth + 1), budget);

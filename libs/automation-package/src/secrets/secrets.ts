@@ -44,12 +44,15 @@ export class Secrets {
   }
 
   mask(text: string): string {
-    if (this.isEmpty) return text;
+    return this.isEmpty ? text : this.#mask(text, this.#hasShortForms);
+  }
+
+  #mask(text: string, withWords: boolean): string {
     let masked = '';
     let end = 0;
     for (let at = 0; at < text.length; at++) {
-      if (!this.#hasShortForms) at = this.#index.skip(text, at);
-      const length = this.#index.longestAt(text, at) || (this.#hasShortForms ? this.#wordAt(text, at) : 0);
+      if (!withWords) at = this.#index.skip(text, at);
+      const length = this.#index.longestAt(text, at) || (withWords ? this.#wordAt(text, at) : 0);
       if (length === 0) continue;
       // Values that overlap are hidden together.
       if (at >= end) masked += `${text.slice(end, at)}***${this.#names[this.#index.foundName]}***`;
@@ -64,12 +67,12 @@ export class Secrets {
   }
 
   /** Gives the same buffer if it holds no value. `maskFile` also looks into archives. */
-  maskBytes(bytes: Buffer): Buffer {
+  maskBytes(bytes: Buffer, { withWords = true } = {}): Buffer {
     if (this.isEmpty) return bytes;
     const encoding = encodingOf(bytes);
     if (!encoding) return this.#overwrite(bytes);
     const text = bytes.toString(encoding);
-    const masked = this.mask(text);
+    const masked = this.#mask(text, withWords && this.#hasShortForms);
     return masked === text ? bytes : Buffer.from(masked, encoding);
   }
 
