@@ -3,10 +3,10 @@ import path from 'node:path';
 import { expect } from 'vitest';
 import { test } from '../support/agent-fixture.ts';
 import { writeFiles } from '../support/files.ts';
-import { ROOT, start } from '../support/processes.ts';
+import { ROOT, start, STRIDE } from '../support/processes.ts';
 import { withGreet } from './greet-project.ts';
 
-async function runScript(dir, files, script) {
+async function runScript(dir, files, script, exitCode = 0) {
   const source = `const { runner } = require(${JSON.stringify(path.join(ROOT, 'dist/keyword.cjs'))});
     const show = (value) => console.log(JSON.stringify(value));
     (async () => { ${script} })();`;
@@ -15,7 +15,7 @@ async function runScript(dir, files, script) {
     cwd: dir,
     env: { npm_config_cache: `${dir}/node_modules/.cache/npm` },
   }).ended;
-  expect(code, output).toBe(0);
+  expect(code, output).toBe(exitCode);
   return output.trimEnd().split('\n');
 }
 
@@ -99,4 +99,24 @@ test('a runner that is closed while it starts does not keep the process alive', 
   const script =
     "const r = runner(); const runs = [r.run('K'), r.run('K')].map((run) => run.catch(() => {})); await null; await r.close(); await Promise.all(runs); show('ended');";
   expect(await runScript(dir, { 'keywords/k.ts': 'export const K = () => {};' }, script)).toEqual(['"ended"']);
+});
+
+test('what an interrupted test leaves is not sent to an agent, and a later runner removes it', async ({ dir }) => {
+  const project = path.join(dir, 'project');
+  const copies = () => fs.readdirSync(project).filter((name) => name.startsWith('.stride-runner-'));
+  const files = { 'keywords/k.ts': 'export const K = () => {};', 'data/kept': '' };
+  await runScript(project, files, "await runner().run('K'); process.kill(process.pid, 'SIGINT');", 'SIGINT');
+  expect(copies()).toHaveLength(1);
+
+  const plans = [{ name: 'Plan', root: { testCase: { children: [{ callKeyword: { keyword: 'K' } }] } } }];
+  writeFiles(dir, {
+    'automation-package.yaml': { name: 'p', keywords: [{ Node: { name: 'K', jsfile: 'project' } }], plans },
+  });
+  const args = [STRIDE, 'ap', 'execute', '--local', '--localAgentWorkDir=work'];
+  const { code, output } = await start(process.execPath, args, { cwd: dir }).ended;
+  expect(code, output).toBe(0);
+
+  fs.utimesSync(path.join(project, copies()[0]), 0, 0);
+  await runScript(project, {}, "const r = runner(); await r.run('K'); await r.close();");
+  expect([copies(), fs.readdirSync(`${project}/data`)]).toEqual([[], ['kept']]);
 });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { chromium } from 'playwright-core';
 import type { Page } from 'playwright-core';
@@ -49,6 +49,7 @@ export async function openPage(
     await tracing.stopChunk({ path: file });
     await tracing.startChunk();
     output.attach({ name: 'trace.zip', mimeType: 'application/zip', hexContent: await readFile(file) });
+    await rm(file);
   });
   return page;
 }
