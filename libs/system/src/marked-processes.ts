@@ -19,9 +19,9 @@ export async function killMarked(marker: string): Promise<void> {
   try {
     if (process.platform === 'linux') sweepProc(marker);
     else if (process.platform !== 'win32') await sweepByPs(marker);
-  } catch {
+  } catch (error) {
     // With no file descriptor to spare, nothing can be read just now.
-    setTimeout(() => void killMarked(marker), 1_000).unref();
+    if (errorCode(error) !== 'ENOENT') setTimeout(() => void killMarked(marker), 1_000).unref();
   }
 }
 

@@ -1,6 +1,8 @@
 // What the system tells about other processes: Linux through /proc, and macOS and the BSDs through `ps`.
-import { execFile, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
 
 /** Tells a process from a later one with the same id. Undefined once it has ended, reaped or not, and off Linux. */
 export function startTime(pid: number): string | undefined {
@@ -22,11 +24,14 @@ export function startedAtMsByPs(pid: number): number {
 }
 
 /** A line for each process: its id, its command and, if it is this user's, its environment. */
-export function listProcessesByPs(): Promise<string[]> {
-  const options = { env: { PATH: PS_PATH }, maxBuffer: Infinity };
-  return new Promise((resolve) =>
-    execFile('ps', ['axeww', '-o', 'pid=', '-o', 'command='], options, (_error, lines) => resolve(lines.split('\n'))),
-  );
+export async function listProcessesByPs(): Promise<string[]> {
+  // With one pipe only, since Node loses those of a program that it had no descriptors to start.
+  const ps = spawn('ps', ['axeww', '-o', 'pid=', '-o', 'command='], {
+    env: { PATH: PS_PATH },
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
+  await once(ps, 'spawn');
+  return (await text(ps.stdout)).split('\n');
 }
 
 const PS_PATH = '/bin:/usr/bin';

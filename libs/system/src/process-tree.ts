@@ -31,7 +31,8 @@ export class ProcessTree {
         this.signal('SIGKILL');
         this.#running = false;
         for (const [pid, started] of this.#descendants) if (started && startTime(pid) === started) send(pid, 'SIGKILL');
-        void killMarked(marker).then(() => resolve(exit));
+        if (this.child.pid === undefined) resolve(exit);
+        else void killMarked(marker).then(() => resolve(exit));
       };
       this.child.once('exit', (code, signal) => end({ code, signal }));
       this.child.on('error', (error) => end({ code: null, signal: null, error }));

@@ -33,19 +33,23 @@ const PARTIAL = '.partial';
 const REMOVED = '.removed-';
 const UPLOAD = /^upload-[0-9a-f]+-/;
 const MAX_LISTED_UPLOADS = 1_000;
+const MANY_RUNS = 1_000;
+/** A listing of more serves for this many times as long as it took. */
+const REUSE = 50;
+const MAX_LIST_AGE_MS = 3_000;
 const MAX_OUTCOMES = 20_000;
 
 /** Executions on disk. Only the replica that runs one writes it, and any replica can read it. */
 export class RunStore {
-  /** The newest first. */
-  readonly ids: () => readonly string[];
   readonly #data: DataDirectory;
+  readonly #readIds: () => readonly string[];
+  #listed: { ids: readonly string[]; untilMs: number } = { ids: [], untilMs: 0 };
   /** A result never changes, and can be large. */
   readonly #outcomes = new Map<string, Outcome>();
 
   constructor(data: DataDirectory) {
     this.#data = data;
-    this.ids = folderView(data.path('executions'), (names) => names.sort().reverse());
+    this.#readIds = folderView(data.path('executions'), (names) => names.sort().reverse());
   }
 
   path(id: string, ...names: string[]): string {
@@ -56,11 +60,24 @@ export class RunStore {
     // First, so that no kill leaves a run that nobody will ever end.
     mark(this.#data.replicaPath(record.replicaId, 'running', record.id));
     fs.mkdirSync(this.path(record.id, 'attachments'), { recursive: true });
+    const { ids } = this.#listed;
+    const place = ids.findIndex((id) => id < record.id);
+    this.#listed.ids = ids.toSpliced(place < 0 ? ids.length : place, 0, record.id);
     await writeJson(this.path(record.id, 'run.json'), record);
   }
 
   record(id: string): RunRecord | undefined {
     return isId(id) ? readJson(this.path(id, 'run.json')) : undefined;
+  }
+
+  /** The newest first. Among very many, those of other replicas may come a moment late. */
+  ids(): readonly string[] {
+    const startMs = performance.now();
+    if (startMs >= this.#listed.untilMs || this.#listed.ids.length < MANY_RUNS) {
+      const ids = this.#readIds();
+      this.#listed = { ids, untilMs: startMs + Math.min(REUSE * (performance.now() - startMs), MAX_LIST_AGE_MS) };
+    }
+    return this.#listed.ids;
   }
 
   hasEnded(id: string): boolean {
@@ -80,6 +97,7 @@ export class RunStore {
       // Another replica was first.
       if (errorCode(error) !== 'ENOENT') throw error;
     }
+    this.#listed.untilMs = 0;
     await removeTree(this.path(REMOVED + id));
   }
 
