@@ -23,6 +23,16 @@ export function writeFrame(stream: Writable, type: number, id: number, body: str
   for (const part of rest) stream.write(part);
 }
 
+/** Held from the start, since keywords may install fake timers. */
+const nextTurn = setImmediate;
+
+/** Sends the frames of this turn of the event loop in one write, which also wakes the other side only once. */
+export function gatherFrames(stream: Writable): void {
+  if (stream.writableCorked) return;
+  stream.cork();
+  nextTurn(() => stream.uncork());
+}
+
 /** Returns a listener for a stream's `data` event that calls `onFrame` for each complete frame. */
 export function frameReader(onFrame: (frame: Frame) => void): (chunk: Buffer) => void {
   let partialHeader: Buffer | undefined;

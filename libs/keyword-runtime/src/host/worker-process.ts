@@ -2,7 +2,7 @@ import { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { after, BoundedText, describeExit, ProcessTree, settlesWithin } from '@stride/system';
 import type { ProcessExit } from '@stride/system';
-import { frameReader, textOf, writeFrame } from '../frames.ts';
+import { frameReader, gatherFrames, textOf, writeFrame } from '../frames.ts';
 import type { Frame } from '../frames.ts';
 import { CHANNEL_FD, FRAME } from '../messages.ts';
 import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
@@ -144,6 +144,7 @@ export class WorkerProcess {
     const json = JSON.stringify(message);
     const id = (this.#lastId = (this.#lastId % 0xffffffff) + 1);
     if (this.endReason !== undefined) return Promise.resolve(undefined);
+    if (this.#channel && this.#waiting.size > 0) gatherFrames(this.#channel);
     if (this.#channel) writeFrame(this.#channel, type, id, json);
     return new Promise((resolve) => this.#waiting.set(id, resolve));
   }

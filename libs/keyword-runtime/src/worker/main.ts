@@ -1,6 +1,6 @@
 // The entry of a worker process. It loads no user code until it is given a project and a call.
 import { Socket } from 'node:net';
-import { frameReader, textOf, writeFrame } from '../frames.ts';
+import { frameReader, gatherFrames, textOf, writeFrame } from '../frames.ts';
 import type { Frame } from '../frames.ts';
 import { CHANNEL_FD, FRAME } from '../messages.ts';
 import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
@@ -36,6 +36,7 @@ function receive({ type, id, body }: Frame): void {
   } else if (type === FRAME.call) {
     const call: CallMessage = JSON.parse(text);
     void runtime?.call(id, call).then(({ failed, parts }) => {
+      if (runtime?.isBusy) gatherFrames(channel);
       writeFrame(channel, failed ? FRAME.failed : FRAME.passed, id, parts);
     });
   } else if (type === FRAME.abort) {

@@ -35,6 +35,11 @@ export class Runtime {
     process.on('unhandledRejection', (reason) => this.#onStray('rejection', reason));
   }
 
+  /** Whether a call is running. */
+  get isBusy(): boolean {
+    return this.#calls.size > 0;
+  }
+
   async call(id: number, message: CallMessage): Promise<SerializedReply> {
     const session = this.#sessions.get(message.session) ?? this.#openSession(message.session);
     const call = new KeywordCall(message, session, this.#setup, this.#agent);
