@@ -4,6 +4,7 @@ import path from 'node:path';
 import { expect } from 'vitest';
 import { call, packageOf, testCase, waiting } from '../support/cli-fixture.ts';
 import { test } from '../support/grid-fixture.ts';
+import { canMount, withSmallDisk } from '../support/small-disk.ts';
 import { deploy, runDeployed } from './helpers.ts';
 
 const idsAt = async (controller) => (await controller.request('/rest/executions')).json.map(({ id }) => id);
@@ -88,3 +89,22 @@ test('a controller without Redis shares its dataDir with none', async ({ user, r
   for (const rival of rivals)
     expect(await rival.ended).toMatchObject({ code: 1, stderr: expect.stringContaining('the same redisUrl') });
 });
+
+test.runIf(canMount)(
+  'a run that ends on a full disk fails, and has its result once there is room',
+  async ({ user, startController, startAgent }) => {
+    const volume = path.join(user.root, 'volume');
+    const controller = await startController({ dataDir: `${volume}/data` }, { prefix: withSmallDisk(volume) });
+    await startAgent(controller);
+    const file = path.join(user.root, 'go');
+    user.write(packageOf({ Plan: testCase(call('WaitFor', { file })) }));
+    const [id] = await controller.begin();
+    await waiting(user);
+    const filler = `/proc/${controller.pid}/root${volume}/filler`;
+    expect(() => fs.writeFileSync(filler, Buffer.alloc(9 * 2 ** 20))).toThrow('ENOSPC');
+    fs.writeFileSync(file, '');
+    await controller.printed(/waits for room/);
+    fs.rmSync(filler);
+    expect((await controller.reportOf(id)).status).toBe('TECHNICAL_ERROR');
+  },
+);

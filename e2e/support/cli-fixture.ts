@@ -12,8 +12,9 @@ export const test = base.extend({
     for (const folder of [home, tmp, dir]) fs.mkdirSync(folder);
     const env = { HOME: home, TMPDIR: tmp, TRACE: path.join(root, 'trace') };
     const runs = [];
-    const stride = (args, options = {}) => {
-      runs.push(start(process.execPath, [STRIDE, ...args], { cwd: dir, ...options, env: { ...env, ...options.env } }));
+    const stride = (args, { prefix = [], ...options } = {}) => {
+      const [command, ...rest] = [...prefix, process.execPath, STRIDE, ...args];
+      runs.push(start(command, rest, { cwd: dir, ...options, env: { ...env, ...options.env } }));
       return runs.at(-1);
     };
     const begin = (args = [], options = {}) => stride(['ap', 'execute', '--local', ...args], options);

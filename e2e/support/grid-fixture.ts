@@ -15,9 +15,9 @@ export const test = base.extend({
   },
   /** Controllers of one test share a data directory. */
   startController: async ({ user }, use) => {
-    await use(async (settings = {}) => {
+    await use(async (settings = {}, options = {}) => {
       const dataDir = path.join(user.root, 'data');
-      const run = startService(user, 'controller', { port: 0, dataDir, ...settings });
+      const run = startService(user, 'controller', { port: 0, dataDir, ...settings }, options);
       const [, url] = await run.printed(/listens at (\S+),/);
       const secret = settings.gridSecurity?.jwtSecretKey;
       const token = settings.apiKeys?.[0];
@@ -91,7 +91,7 @@ export const test = base.extend({
   },
 });
 
-function startService(user, name, settings) {
+function startService(user, name, settings, options) {
   const cwd = writeFiles(fs.mkdtempSync(path.join(user.root, `${name}-`)), { 'conf.yaml': settings });
-  return user.stride([name, '-f', 'conf.yaml'], { cwd });
+  return user.stride([name, '-f', 'conf.yaml'], { cwd, ...options });
 }

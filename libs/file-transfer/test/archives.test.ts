@@ -127,3 +127,15 @@ test('an archive has more entries than a plain zip can count', async () => {
   await withZip(file, async ({ count }) => expect(count).toBe(66_000));
   expect(String(execFileSync('unzip', ['-tq', file]))).toMatch(/^No errors/);
 });
+
+test('names that differ only in case are both unpacked, unless the disk takes them for one', async () => {
+  const files = { 'A/f': 'upper', 'a/f': 'lower' };
+  const { file } = await pack(tree(files));
+  expect(contentOf(await unpack(file))).toEqual(files);
+  // The link makes the two names one folder, as a disk that ignores case does.
+  const folding = tree({ 'a/other': '' });
+  fs.symlinkSync('a', path.join(folding, 'A'));
+  await expect(unzip(file, folding, { limits: DEFAULT_UNZIP_LIMITS, marksRoot: () => true })).rejects.toThrow(
+    "The archive entry 'a/f' is the same file as 'A/f' on this disk.",
+  );
+});

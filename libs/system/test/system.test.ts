@@ -6,7 +6,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { isAlive } from '../../../e2e/support/processes.ts';
-import { BoundedText, listTree, lockDirectory, ProcessTree, settlesWithin, TreeGuard } from '../src/index.ts';
+import { BoundedText, copyTree, listTree, lockDirectory, ProcessTree, settlesWithin, TreeGuard } from '../src/index.ts';
 
 function temporaryDirectory() {
   const directory = fs.mkdtempSync(path.join(os.tmpdir(), 'stride-test-'));
@@ -52,14 +52,14 @@ test('an owner in another container holds the directory until it stops touching 
   expect((await lockDirectory(directory)).kind).toBe('locked');
 });
 
-/** The code for macOS calls `ps`, which Linux has too. */
-function asOnMacOs() {
-  const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue('darwin');
+/** The code for other systems needs nothing that Linux lacks: that for macOS calls `ps`. */
+function asOn(system) {
+  const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue(system);
   onTestFinished(() => platform.mockRestore());
 }
 
 test('by ps, a daemon that left the process group ends with its tree, and that of another tree does not', async () => {
-  asOnMacOs();
+  asOn('darwin');
   const daemon = `require('child_process').spawn('sleep', ['60'], { detached: true, stdio: 'ignore' })`;
   const trees = [1, 2].map(() => new ProcessTree(process.execPath, ['-e', `console.log('' + ${daemon}.pid)`], {}));
   const pids = await Promise.all(trees.map(async ({ child }) => Number((await once(child.stdout, 'data'))[0])));
@@ -72,7 +72,7 @@ test('by ps, a daemon that left the process group ends with its tree, and that o
 });
 
 test('by ps, a suspended owner keeps its directory, and a later process with its id does not', async () => {
-  asOnMacOs();
+  asOn('darwin');
   const directory = temporaryDirectory();
   const owners = path.join(directory, '.stride-owners');
   const own = await lockDirectory(directory);
@@ -88,6 +88,18 @@ test('by ps, a suspended owner keeps its directory, and a later process with its
   expect((await lockDirectory(directory)).kind).toBe('taken');
   fs.utimesSync(file, 1, 1);
   expect((await lockDirectory(directory)).kind).toBe('locked');
+});
+
+test("as on Windows, a copy's junction leads into the copy, and a link to a file becomes a file", async () => {
+  const [from, to] = [temporaryDirectory(), temporaryDirectory()];
+  fs.mkdirSync(path.join(from, 'z'));
+  fs.writeFileSync(path.join(from, 'z/file'), 'x');
+  fs.symlinkSync(path.join(from, 'z'), path.join(from, 'junction'));
+  fs.symlinkSync('z/file', path.join(from, 'link'));
+  asOn('win32');
+  await copyTree(from, await listTree(from), to);
+  expect(fs.readlinkSync(path.join(to, 'junction'))).toBe(path.join(to, 'z'));
+  expect(fs.lstatSync(path.join(to, 'link')).isFile()).toBe(true);
 });
 
 const CHANGES = {
