@@ -6,7 +6,7 @@ import { ROOT, start, STRIDE, until } from '../support/processes.ts';
 import { freePort } from '../support/servers.ts';
 import { artilleryScript, DURATION_MS, k6Script, stridePackage, USERS } from './load-scenarios.ts';
 
-const WARM_UP_MS = 3_000;
+const WARM_UP_MS = 6_000;
 const STYLES = [
   { client: 'node:http', keywordFor: 'visit' },
   { client: 'node:http', keywordFor: 'request' },

@@ -1,7 +1,7 @@
 // One scenario for each tool. A visit lists the products, opens the featured one and puts it in the cart. Every status
 // is checked, as is the cart's answer, and each request is timed under a name.
 export const USERS = 50;
-export const DURATION_MS = 8_000;
+export const DURATION_MS = 12_000;
 
 const CLIENTS = {
   'node:http': `

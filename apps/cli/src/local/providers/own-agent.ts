@@ -40,8 +40,7 @@ export function ownAgent({ slot, spareAgents, isShared }: OwnAgentOptions): Agen
           cleanupTimeToLiveMinutes: 0,
           maxSizeMb: MAX_PROJECTS_MB,
         },
-        // A second spare would compete with the first call for the processor.
-        agentForker: isShared ? { enabled: false } : { spareWorkers: 1 },
+        agentForker: { enabled: !isShared },
         logging: { level: launch.logLevel },
       };
       agent.input?.write(`${JSON.stringify(configuration)}\n`);
