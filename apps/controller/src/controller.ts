@@ -2,17 +2,7 @@ import path from 'node:path';
 import { SharedFiles } from '@stride/cache';
 import { readText } from '@stride/config';
 import { Grid } from '@stride/grid';
-import {
-  acceptUploads,
-  cacheOptions,
-  closeServer,
-  createServer,
-  exposureOf,
-  gridKeyOf,
-  listen,
-  tlsOf,
-  urlOf,
-} from '@stride/service';
+import { acceptUploads, cacheOptions, closeServer, createGridServer, exposureOf, listen, urlOf } from '@stride/service';
 import type { Lifecycle, Logger } from '@stride/service';
 import { every } from '@stride/system';
 import { loadRedisStore, MemoryTokenStore } from '@stride/tokens';
@@ -47,14 +37,7 @@ export async function startController(
   lifecycle: Lifecycle,
 ): Promise<() => Promise<void>> {
   const exposure = exposureOf(settings, { alsoMissing: settings.apiKeys.length > 0 ? [] : ["'apiKeys: [KEY]'"] });
-  const key = gridKeyOf(settings);
-  const server = createServer({
-    logger,
-    key,
-    exposure,
-    bodyLimit: { bytes: 32 * 2 ** 20 },
-    tls: await tlsOf(settings),
-  });
+  const { server, key } = await createGridServer(settings, exposure, logger);
   const data = await DataDirectory.open(settings.dataDir, !settings.redisUrl, logger);
   const store = await openStore(settings, data, (problem) => {
     if (problem) logger.warn(problem);

@@ -2,17 +2,7 @@ import path from 'node:path';
 import { DiskCache } from '@stride/cache';
 import { downloadSource } from '@stride/file-transfer';
 import { addAgentRelay, TunnelHub } from '@stride/relay';
-import {
-  cacheOptions,
-  closeServer,
-  createServer,
-  exposureOf,
-  gridKeyOf,
-  listen,
-  PeerClient,
-  tlsOf,
-  urlOf,
-} from '@stride/service';
+import { cacheOptions, closeServer, createGridServer, exposureOf, listen, PeerClient, urlOf } from '@stride/service';
 import type { Lifecycle, Logger } from '@stride/service';
 import { AgentTable } from './agent-table.ts';
 import { FileServer } from './files/file-server.ts';
@@ -33,14 +23,7 @@ export async function startProxy(
   const { gridProxyName, gridProxyHost, gridProxyUrl, fileManagerConfiguration } = settings;
   const advertised = gridProxyUrl === undefined ? undefined : new URL(gridProxyUrl);
   const exposure = exposureOf(settings, { wantedHost: advertised?.hostname ?? gridProxyHost });
-  const key = gridKeyOf(settings);
-  const server = createServer({
-    logger,
-    key,
-    exposure,
-    bodyLimit: { bytes: 32 * 2 ** 20 },
-    tls: await tlsOf(settings),
-  });
+  const { server, key } = await createGridServer(settings, exposure, logger);
   const directory = path.resolve(fileManagerConfiguration.path ?? path.join(settings.workingDir, 'filemanager'));
   const cache = await DiskCache.open({
     ...cacheOptions(fileManagerConfiguration, directory, logger),

@@ -1,4 +1,5 @@
 export * from './client.ts';
+export * from './grid-server.ts';
 export * from './jwt.ts';
 export * from './logger.ts';
 export * from './metrics.ts';
