@@ -81,8 +81,21 @@ export const artilleryScript = (url) => ({
           {
             whileTrue: 'hasTime',
             loop: [
-              { get: { url: '/products', capture: { json: '$.featured', as: 'featured' }, expect: [{ statusCode: 200 }] } },
-              { get: { url: '/products/{{ featured }}', name: 'open', capture: { json: '$.id', as: 'id' }, expect: [{ statusCode: 200 }] } },
+              {
+                get: {
+                  url: '/products',
+                  capture: { json: '$.featured', as: 'featured' },
+                  expect: [{ statusCode: 200 }],
+                },
+              },
+              {
+                get: {
+                  url: '/products/{{ featured }}',
+                  name: 'open',
+                  capture: { json: '$.id', as: 'id' },
+                  expect: [{ statusCode: 200 }],
+                },
+              },
               {
                 post: {
                   url: '/cart',

@@ -58,8 +58,7 @@ export async function Pay() {
     keyword   Pay
     input     {}
     output    {}
-    stack     Error: Card declined
-            |     at Pay (keywords/shop.ts:9:9)
+    stack         at Pay (keywords/shop.ts:9:9)
             | Caused by: Error: socket closed
             |     at Pay (keywords/shop.ts:9:45)
     printed   first
