@@ -60,11 +60,27 @@ test('the Java agent is started once, as Step starts it, and is asked to stop', 
 test.for(['npm', 'npm/node_modules/step-node-agent'])("Step's Node.js agent is found in %s", async (home, { user }) => {
   const step = setUp(user, { A: testCase(call('Echo')) });
   const run = await user.execute([`--localAgentNode=${path.relative(user.dir, step.at(home))}`, '--debug']);
-  expect(run.code).toBe(0);
+  expect(run.code, run.output).toBe(0);
   expect(run.stderr).toMatch(/\[Node.js agent] .* The node stand-in starts/);
   const [{ args, conf, cwd, pid, logLevel }] = step.events('start');
   expect([args, logLevel, isAlive(pid)]).toEqual([['-f', `${cwd}/AgentConf.yaml`], 'debug', false]);
   expect(conf).toEqual({ ...common(5), ...address(conf), gridReadTimeout: 20_000, registrationPeriod: 200 });
+});
+
+test("Step's agent gets another port if its own was taken before it could listen", async ({ user }) => {
+  const step = setUp(user, { A: testCase(call('Echo')) });
+  user.write({
+    'hook.cjs': `const fs = require('node:fs');
+      const mark = __dirname + '/taken';
+      if (process.argv[2] === '-f' && !fs.existsSync(mark)) {
+        fs.writeFileSync(mark, '');
+        require('node:net').createServer().listen(JSON.parse(fs.readFileSync(process.argv[3])).agentPort);
+      }`,
+  });
+  const env = { NODE_OPTIONS: `--require ${path.join(user.dir, 'hook.cjs')}` };
+  const run = await user.execute([`--localAgentNode=${step.at('npm')}`], { env });
+  expect(run.code, run.output).toBe(0);
+  expect(step.events('start')).toHaveLength(2);
 });
 
 test.for([

@@ -27,6 +27,7 @@ interface Running {
   stopWatching: () => void;
 }
 
+const MAX_STARTS = 3;
 const PROBE_MS = 1_000;
 /** Counted in probes and not by the clock, so that suspending this command does not condemn its agent. */
 const MAX_MISSED_PROBES = 10;
@@ -68,7 +69,7 @@ export class LocalAgent {
     await this.#launched?.then((process) => process.kill()).catch(() => {});
   }
 
-  async #start(): Promise<void> {
+  async #start(attempt = 1): Promise<void> {
     const { type, provider, slot, embedded: grid, tokens, logLevel, startTimeoutMs, onLine } = this.#options;
     if (this.#replacing) await this.#replacing;
     const outcome = deferred<AgentRef | string>();
@@ -92,6 +93,9 @@ export class LocalAgent {
     cancelTimer();
     if (typeof ref === 'string') {
       await process.kill();
+      // Step's agents are given a port that was free, and another program may have taken it since.
+      if (attempt < MAX_STARTS && /EADDRINUSE|address already in use/i.test(process.lastWords))
+        return this.#start(attempt + 1);
       const sentences = [
         `The ${provider.label} agent ${ref}.`,
         provider.hintFor?.(process.lastWords),
