@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import { nextTurn } from './next-turn.ts';
 
 /** A frame is: body length (4 bytes), type (1), id (4), body. */
 const HEADER_BYTES = 9;
@@ -22,9 +23,6 @@ export function writeFrame(stream: Writable, type: number, id: number, body: str
   stream.write(start);
   for (const part of rest) stream.write(part);
 }
-
-/** Held from the start, since keywords may install fake timers. */
-const nextTurn = setImmediate;
 
 /** Sends the frames of this turn of the event loop in one write, which also wakes the other side only once. */
 export function gatherFrames(stream: Writable): void {

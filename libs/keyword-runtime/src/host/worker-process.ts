@@ -6,6 +6,7 @@ import { frameReader, gatherFrames, textOf, writeFrame } from '../frames.ts';
 import type { Frame } from '../frames.ts';
 import { CHANNEL_FD, FRAME } from '../messages.ts';
 import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
+import { nextTurn } from '../next-turn.ts';
 
 export interface WorkerOptions {
   nodeArgs: readonly string[];
@@ -174,9 +175,6 @@ export class WorkerProcess {
     return `ran out of memory (the heap limit is ${limitMb} MB; raise it with --max-old-space-size in agentForker.nodeArgs)`;
   }
 }
-
-/** Held from the start, since a test that uses `runner` may install fake timers. */
-const nextTurn = setImmediate;
 
 /**
  * Calls back when all that a keyword printed before its reply has been read. Output travels in another pipe, which

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { AbortMessage, CallMessage, CloseMessage, CutOffMessage, WorkerSetup } from '../messages.ts';
+import { nextTurn } from '../next-turn.ts';
 import { closeResources } from './close-resources.ts';
 import { KeywordCall } from './keyword-call.ts';
 import type { AgentLink, SessionState } from './keyword-call.ts';
@@ -111,6 +112,3 @@ export class Runtime {
     this.#agent.warn(`An error was thrown outside any open session: ${stackOf(thrown) ?? messageOf(thrown)}`);
   }
 }
-
-/** Held from the start, since keywords may install fake timers. */
-const nextTurn: (resolve: (value: void) => void) => void = setImmediate;
